@@ -1,0 +1,1 @@
+"""Comparisons, sweeps, storage and plots; logs and recommendations."""

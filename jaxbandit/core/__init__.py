@@ -1,0 +1,1 @@
+"""The protocols, `Observation`, pytrees and numeric helpers."""

@@ -1,0 +1,119 @@
+"""Control flow that stays cheap under vmap.
+
+Under vmap, `lax.cond` runs both branches for every seed, and `lax.while_loop` copies its whole carry each
+turn. The helpers here look across the seeds instead.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+from jax.custom_batching import custom_vmap
+
+from jaxbandit.core.arrays import get, reduce
+
+T = TypeVar("T")
+
+
+def on_cpu() -> bool:
+    """Whether JAX runs on the CPU by default. It only ever selects between equivalent programs."""
+    return jax.default_backend() == "cpu"
+
+
+@custom_vmap
+def any_seed(flag: jax.Array) -> jax.Array:
+    """`flag`; under vmap, one unbatched answer: whether it holds for any seed."""
+    return flag
+
+
+@any_seed.def_vmap
+def _any_seed_batched(size: int, batched: list[bool], flag: jax.Array) -> tuple[jax.Array, bool]:
+    return any_seed(flag.any()), False
+
+
+def select(flag: jax.Array, yes: T, no: T) -> T:
+    """`jnp.where` over pytrees. Arrays that the two share are left alone."""
+    return jax.tree.map(lambda a, b: a if a is b else jnp.where(flag, a, b), yes, no)
+
+
+def row(table: T, index: Any) -> T:
+    """One row of each array in `table`, with the index clipped into range."""
+    return jax.tree.map(lambda x: get(x, index), table)
+
+
+def when(flag: jax.Array, change: Callable[..., T], value: T, *args: Any, at: jax.Array | None = None) -> T:
+    """`change(value, *args) if flag else value`, for work that few seeds need in any one round.
+
+    With `at`, only that row of each array in `value` goes through `change`, and it is updated in place.
+    `change` must take every traced value through `args`. Under vmap a CPU visits the flagged seeds one by
+    one; a GPU does the work for all seeds, unless none is flagged.
+    """
+    leaves, structure = jax.tree.flatten(args)
+
+    @jax.jit
+    def apply(old: T, leaves: list[jax.Array]) -> T:
+        return change(old, *jax.tree.unflatten(structure, leaves))
+
+    one_seed = jax.tree.map(lambda x: jnp.asarray(x)[None], (flag, value, at))
+    return jax.tree.map(lambda x: x[0], _over_seeds(apply, [None] * len(leaves))(one_seed, leaves))
+
+
+def _over_seeds(change: Callable[..., Any], axes: list[int | None]) -> Callable[..., Any]:
+    """`when` along a leading axis of seeds, into which each vmap merges its own. `axes` says which args have it."""
+
+    @custom_vmap
+    def run(per_seed: Any, args: list[jax.Array]) -> Any:
+        return (_one_by_one if on_cpu() else _all_at_once)(change, axes, *per_seed, args)
+
+    @run.def_vmap
+    def merge_axes(size: int, batched: Any, per_seed: Any, args: list[jax.Array]) -> tuple[Any, Any]:
+        seeds = per_seed[0].shape[-1]
+
+        def merge(x: jax.Array, outer: bool, axis: int | None = 0) -> jax.Array:
+            x = x if outer else x[None]
+            x = x[:, None] if axis is None else x
+            return jnp.broadcast_to(x, (size, seeds, *x.shape[2:])).reshape(size * seeds, *x.shape[2:])
+
+        merged = [0 if outer else axis for outer, axis in zip(batched[1], axes, strict=True)]
+        columns = zip(args, batched[1], axes, merged, strict=True)
+        args = [x if new is None else merge(x, outer, axis) for x, outer, axis, new in columns]
+        out = _over_seeds(change, merged)(jax.tree.map(merge, per_seed, batched[0]), args)
+        return jax.tree.map(lambda x: x.reshape(size, seeds, *x.shape[1:]), out), jax.tree.map(lambda _: True, out)
+
+    return run
+
+
+def _one_by_one(change: Callable[..., T], axes: Any, flags: jax.Array, values: T, rows: Any, args: Any) -> T:
+    def next_seed(after: Any) -> jax.Array:
+        seeds = lax.iota(jnp.int32, len(flags))
+        return reduce(jnp.where(flags & (seeds > after), seeds, len(flags)), jnp.min, len(flags))
+
+    def visit(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
+        seed, values = carry
+        place = (seed,) if rows is None else (seed, get(rows, seed))
+        own = [x if axis is None else get(x, seed) for x, axis in zip(args, axes, strict=True)]
+        new = change(row(values, place), own)
+        return next_seed(seed), jax.tree.map(lambda x, y: _put(x, y, place), values, new)
+
+    return lax.while_loop(lambda carry: carry[0] < len(flags), visit, (next_seed(-1), values))[1]
+
+
+def _all_at_once(change: Callable[..., T], axes: Any, flags: jax.Array, values: T, rows: Any, args: Any) -> T:
+    def masked(flag: jax.Array, value: T, at: Any, args: Any) -> T:
+        old = value if at is None else row(value, at)
+        new = select(flag, change(old, args), old)
+        return new if at is None else jax.tree.map(lambda x, y: _put(x, y, (at,)), value, new)
+
+    def visit(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
+        return jnp.array(False), jax.vmap(masked, (0, 0, 0, axes))(flags, carry[1], rows, args)
+
+    # A loop of at most one turn, since `cond` would copy `values`.
+    return lax.while_loop(lambda carry: carry[0], visit, (flags.any(), values))[1]
+
+
+def _put(table: jax.Array, new: jax.Array, place: tuple[jax.Array, ...]) -> jax.Array:
+    start = (*place, *[jnp.int32(0)] * (table.ndim - len(place)))
+    new = jnp.asarray(new, table.dtype)[(None,) * len(place)]
+    return lax.dynamic_update_slice(table, new, start, allow_negative_indices=False)

@@ -1,0 +1,69 @@
+"""Arithmetic that keeps its accuracy in float32."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import jax
+import jax.numpy as jnp
+
+from jaxbandit.core.checks import is_traced
+from jaxbandit.core.pytree import Number
+
+T = TypeVar("T")
+
+
+def real(x: Number) -> jax.Array:
+    """`x` as float32, whether or not x64 is on."""
+    return jnp.asarray(x).astype(jnp.float32)
+
+
+def in_float64(function: Callable[..., T]) -> Callable[..., T]:
+    """Run `function` jitted, with its float arguments widened to float64 and its results narrowed again.
+
+    With concrete arguments it runs at once, so inside a user's loop its result is a constant.
+    """
+
+    def convert(tree: Any, dtype: Any) -> Any:
+        return jax.tree.map(lambda x: x.astype(dtype) if jnp.issubdtype(x.dtype, jnp.floating) else x, tree)
+
+    @jax.jit
+    def widened(*args: Any) -> T:
+        return convert(function(*convert(args, jnp.float64)), jnp.float32)
+
+    @functools.wraps(function)
+    def scoped(*args: Any) -> T:
+        if is_traced(args):
+            args = jax.lax.stop_gradient(args)
+            with jax.enable_x64():
+                return widened(*args)
+        with jax.enable_x64(), jax.core.eval_context():
+            return widened(*args)
+
+    return scoped
+
+
+def add_compensated(total: jax.Array, carry: jax.Array, x: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Kahan's sum: `carry` keeps what rounding took from `total`, so long sums do not stall."""
+    x = x + carry
+    new = total + x
+    return new, x - (new - total)
+
+
+def log1mexp(x: jax.Array) -> jax.Array:
+    """log(1 - exp(x)) for x <= 0."""
+    return jnp.where(x < -0.693, jnp.log1p(-jnp.exp(x)), jnp.log(-jnp.expm1(x)))
+
+
+def log1p_minus_x(x: jax.Array) -> jax.Array:
+    """log(1 + x) - x, without cancellation near 0."""
+    y = x / (2 + x)
+    y2 = y * y
+    series = y * (2 * y2 * (1 / 3 + y2 * (1 / 5 + y2 * (1 / 7 + y2 / 9))) - x)
+    return jnp.where(jnp.abs(x) < 0.3, series, jnp.log1p(x) - x)
+
+
+def log_fraction(part: jax.Array, whole: jax.Array) -> jax.Array:
+    """log(part / whole) for integer counts, accurate near both 0 and 1."""
+    rest, total = whole - part, real(jnp.maximum(whole, 1))
+    return jnp.where(part > rest, jnp.log1p(-real(rest) / total), jnp.log(real(part) / total))

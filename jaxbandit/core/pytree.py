@@ -1,0 +1,135 @@
+"""`dataclass`, which makes policies, environments and laws frozen pytrees, and its field kinds."""
+
+import dataclasses
+import math
+from collections.abc import Iterator
+from typing import Any, TypeAlias, TypeVar, dataclass_transform
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.core.checks import Range, is_traced
+
+T = TypeVar("T")
+Number: TypeAlias = Any  # given as any real number or array, traced or not; stored as float32 or int32
+
+
+def number(
+    default: Any = dataclasses.MISSING,
+    low: float = -math.inf,
+    high: float = math.inf,
+    ends: str = "[]",
+    *,
+    dtype: type = np.float32,
+    ndim: int | None = 0,
+    optional: bool = False,
+    schedule: bool = False,
+) -> Any:
+    """A numeric field with a range. It may be None by default or if `optional`, and a function if `schedule`."""
+    metadata = {
+        "range": Range(low, high, ends, dtype, ndim),
+        "optional": optional or default is None,
+        "schedule": schedule,
+    }
+    return dataclasses.field(default=default, metadata=metadata)
+
+
+def static(default: Any = dataclasses.MISSING, *, choices: tuple[Any, ...] = ()) -> Any:
+    """A field that is part of the compiled program, such as a shape or a mode. A new value compiles anew."""
+    return dataclasses.field(default=default, metadata={"static": True, "choices": choices})
+
+
+def cast(value: Any, dtype: Any) -> Any:
+    """`value` in `dtype`. Concrete values stay concrete under jit, and scalars stay on the host."""
+    if is_traced(value):
+        return jnp.asarray(value, dtype)
+    array = np.asarray(value, dtype)
+    if array.ndim == 0:
+        return array[()]
+    with jax.ensure_compile_time_eval():
+        return jnp.asarray(array)
+
+
+def _stored(owner: str, field: dataclasses.Field[Any], value: Any) -> Any:
+    """A field's value, checked and cast."""
+    name, rules = f"{owner}: {field.name}", field.metadata
+    if rules.get("choices") and not any(type(value) is type(c) and value == c for c in rules["choices"]):
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, rules['choices']))}, got {value!r}")
+    if "range" in rules:
+        if (value is None and rules["optional"]) or (rules["schedule"] and callable(value)):
+            return value
+        if not is_traced(value):
+            rules["range"].check(name, value)
+        return cast(value, rules["range"].dtype)
+    if not _is_static(field, value) and isinstance(value, int | float | np.number | np.ndarray | jax.Array):
+        kind = "f" if field.type in (float, "float") else jnp.result_type(value).kind
+        return cast(value, {"f": np.float32, "i": np.int32}[kind]) if kind in "fi" else value
+    return value
+
+
+def _is_static(field: dataclasses.Field[Any], value: Any) -> bool:
+    is_function = callable(value) and jax.tree_util.all_leaves([value])
+    return "static" in field.metadata or isinstance(value, str | bool) or is_function
+
+
+@dataclass_transform(frozen_default=True)
+def dataclass(cls: type[T]) -> type[T]:
+    """Make `cls` a frozen dataclass and a pytree.
+
+    Numbers and arrays are leaves, cast to float32 or int32, so a new value compiles nothing. Strings,
+    booleans, functions and `static` fields are part of the compiled program. A `__post_init__` runs after
+    the fields are checked. Unflattening runs neither, so `grad`, `eval_shape` and optax work.
+    """
+    finish = getattr(cls, "__post_init__", None)
+    finish = getattr(finish, "finish", finish)
+
+    def post_init(self: Any) -> None:
+        fields, values = dataclasses.fields(self), vars(self)
+        for field in fields:
+            values[field.name] = _stored(type(self).__name__, field, values[field.name])
+        if finish:
+            finish(self)
+        fixed = tuple((f.name, values[f.name]) for f in fields if _is_static(f, values[f.name]))
+        values["_layout"] = (tuple(f.name for f in fields if not _is_static(f, values[f.name])), fixed)
+
+    def flatten(self: Any) -> tuple[list[Any], Any]:
+        return [getattr(self, name) for name in self._layout[0]], self._layout
+
+    def flatten_with_keys(self: Any) -> tuple[list[Any], Any]:
+        return [(jax.tree_util.GetAttrKey(n), getattr(self, n)) for n in self._layout[0]], self._layout
+
+    def unflatten(layout: Any, children: Any) -> T:
+        self = object.__new__(cls)
+        vars(self).update(zip(layout[0], children, strict=True), _layout=layout, **dict(layout[1]))
+        return self
+
+    post_init.finish = finish  # type: ignore[attr-defined]
+    cls.__post_init__ = post_init  # type: ignore[attr-defined]
+    if "__repr__" not in vars(cls):
+        cls.__repr__ = _repr  # type: ignore[method-assign, assignment]
+    dataclasses.dataclass(frozen=True, eq=False, repr=False)(cls)
+    jax.tree_util.register_pytree_with_keys(cls, flatten_with_keys, unflatten, flatten)
+    return cls
+
+
+def _repr(self: Any) -> str:
+    values = ((f.name, getattr(self, f.name)) for f in dataclasses.fields(self))
+    shown = (f"{name}={value!r}" if isinstance(value, str) else f"{name}={value!s}" for name, value in values)
+    return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def ranged_fields(tree: Any) -> Iterator[tuple[str, Range, Any]]:
+    """The name, range and value of each `number` field in `tree`."""
+    for node in jax.tree.leaves(tree, is_leaf=dataclasses.is_dataclass):
+        for field in dataclasses.fields(node) if dataclasses.is_dataclass(node) else ():
+            value = getattr(node, field.name, None)
+            if "range" not in field.metadata:
+                yield from ranged_fields(value)
+            elif value is not None and not callable(value):
+                yield f"{type(node).__name__}: {field.name}", field.metadata["range"], value
+
+
+def in_range(tree: Any) -> jax.Array:
+    """Whether every `number` field in `tree` is in its range. For traced values, which cannot raise."""
+    return jnp.all(jnp.array([jnp.all(rule.holds(value)) for _, rule, value in ranged_fields(tree)], bool))

@@ -1,0 +1,167 @@
+"""Gamma, binomial and multinomial draws that stay exact in float32 at counts up to 2^31.
+
+`jax.random`'s own subtract large, nearly equal logarithms in their acceptance tests: the spread of its
+binomial is 21% too wide at 10^9. These work with the distance from the mean instead.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxbandit.core import random
+from jaxbandit.core.control import any_seed, on_cpu
+from jaxbandit.core.floats import log1p_minus_x, real
+
+T = TypeVar("T")
+_SMALL_MEAN = 10  # below it a binomial is drawn by inversion
+_SMALL_TERMS = 36  # such a draw exceeds this with probability under 1e-10
+
+
+def until_accepted(
+    propose: Callable[[jax.Array], tuple[jax.Array, jax.Array]], start: jax.Array, pending: jax.Array
+) -> jax.Array:
+    """`start`, with each pending entry replaced by its first accepted `propose(attempt) -> (draw, accepted)`."""
+
+    def attempt(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        number, draws, pending = carry
+        proposal, accepted = propose(number)
+        return number + 1, jnp.where(pending, proposal, draws), pending & ~accepted
+
+    return lax.while_loop(lambda carry: any_seed(carry[2].any()), attempt, (jnp.int32(0), start, pending))[1]
+
+
+def _counters(like: jax.Array) -> jax.Array:
+    return lax.iota(jnp.uint32, like.size).reshape(like.shape)
+
+
+def propose_gamma(shape: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """One attempt of Marsaglia and Tsang's method for shape >= 1, from two uniforms: (draw, accepted)."""
+    d = shape - 1 / 3
+    y = random.to_normal(u) * lax.rsqrt(9 * d)
+    # log(1 + y) less its first three terms
+    series = -(y**4) * (1 / 4 - y * (1 / 5 - y * (1 / 6 - y * (1 / 7 - y / 8))))
+    remainder = jnp.where(jnp.abs(y) < 0.1, series, jnp.log1p(y) - y * (1 - y * (1 / 2 - y / 3)))
+    return d + d * y * (3 + y * (3 + y)), (y > -1) & ~(jnp.log(v) > 3 * d * remainder)
+
+
+def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:
+    """Gamma(shape) draws, for shape >= 1."""
+
+    def propose(attempt: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return propose_gamma(shape, *random.uniforms(key, _counters(shape), attempt))
+
+    return until_accepted(propose, shape, shape >= 1)
+
+
+def binomial(key: jax.Array, trials: jax.Array, yes: jax.Array, no: jax.Array) -> jax.Array:
+    """Successes in int32 `trials` with odds `yes` : `no`, elementwise. With odds 0 : 0 there are none."""
+    rarer = jnp.minimum(yes, no)
+    p = jnp.where(rarer > 0, rarer / (yes + no), 0)
+    large = real(trials) * p >= _SMALL_MEAN
+
+    def reject(attempt: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return _propose_binomial(trials, p, *random.uniforms(key, _counters(p), attempt + 1))
+
+    def invert(_: jax.Array) -> tuple[jax.Array, jax.Array]:
+        return _invert_binomial(trials, p, random.uniforms(key, _counters(p))[0]), jnp.ones(p.shape, bool)
+
+    count = until_accepted(reject, jnp.zeros_like(trials), large)
+    count = until_accepted(invert, count, ~large & (p > 0) & (trials > 0))
+    return jnp.where(yes > no, trials - count, count)
+
+
+def _invert_binomial(trials: jax.Array, p: jax.Array, u: jax.Array) -> jax.Array:
+    """Inversion through P(X > k), so that a rare first success keeps its digits."""
+    n, odds = real(trials), p / (1 - p)
+    log_none = n * jnp.log1p(-p)
+
+    def term(k: jax.Array, carry: jax.Array) -> jax.Array:
+        mass, beyond, count = carry
+        next_mass = mass * odds * (n - real(k)) / real(k + 1)
+        # Once the terms are below rounding error, what is left of `beyond` is that error.
+        more = (u < beyond) & (next_mass > 1e-3 * beyond * (k > 0))
+        return jnp.stack([next_mass, jnp.where(more, beyond - next_mass, 0), count + more])
+
+    start = jnp.stack([jnp.exp(log_none), -jnp.expm1(log_none), jnp.zeros_like(p)])
+    _, (_, _, count) = lax.while_loop(
+        lambda carry: any_seed((carry[0] < _SMALL_TERMS) & (u < carry[1][1]).any()),
+        lambda carry: (carry[0] + 1, term(*carry)),
+        (jnp.int32(0), start),
+    )
+    return count.astype(jnp.int32)
+
+
+def _propose_binomial(trials: jax.Array, p: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """One attempt of Hörmann's transformed rejection (BTRS), for p <= 1/2 and a mean of 10 or more."""
+    mean = real(trials) * p
+    rest = real(trials) - mean
+    spread = jnp.sqrt(mean * (1 - p))
+    b = 1.15 + 2.53 * spread
+    a = -0.0873 + 0.0248 * b + 0.01 * p
+    edge = jnp.minimum(u, 1 - u)
+    base = jnp.floor(mean)
+    fraction = mean - base
+    step = jnp.clip(jnp.floor((2 * a / edge + b) * (u - 0.5) + fraction + 0.5), -1e8, 1e8)
+    count = base.astype(jnp.int32) + step.astype(jnp.int32)
+
+    def log_mass(step: jax.Array) -> jax.Array:
+        return -_log_factorial_excess(mean, step - fraction) - _log_factorial_excess(rest, fraction - step)
+
+    log_hat = jnp.log(v * (2.83 + 5.1 / b) * spread / (a / edge**2 + b))
+    below = log_hat <= log_mass(step) - log_mass(jnp.floor(fraction + p))
+    return count, (count >= 0) & (count <= trials) & below
+
+
+def _log_factorial_excess(mean: jax.Array, distance: jax.Array) -> jax.Array:
+    """log((mean + distance)!) - distance·log(mean), up to a term in `mean` alone, by Stirling's series."""
+    z = mean + distance + 1
+    t = (distance + 1) / mean
+    correction = (1 / 12 - (1 / 360 - 1 / (1260 * z * z)) / (z * z)) / z
+    correction = jnp.where(z < 1.5, 0.08106147, correction)
+    return (z - 0.5) * log1p_minus_x(t) + (distance + 0.5) * t + correction
+
+
+def tree_totals(leaves: jax.Array) -> jax.Array:
+    """A binary tree of sums as a heap: node i has children 2i and 2i + 1, and the leaves come last."""
+    levels = [leaves]
+    while len(levels[0]) > 1:
+        levels.insert(0, levels[0][::2] + levels[0][1::2])
+    return jnp.concatenate([levels[0], *levels])
+
+
+def descend(
+    key: jax.Array, root: jax.Array, heaps: jax.Array, split: Callable[..., tuple[jax.Array, jax.Array]]
+) -> jax.Array:
+    """Pass counts from the root of a binary tree down to its leaves.
+
+    `root` holds (kinds,) counts and `heaps` is (masses, 2·leaves). `split(key, counts, low, high)` shares
+    some nodes' counts between their children, whose masses it is given. Returns (kinds, leaves) counts.
+    """
+    leaves = heaps.shape[1] // 2
+    width = max(min(32 if on_cpu() else leaves, leaves // 2), 1)
+    # One compiled step serves every level. Near the root it also covers later nodes, which are still empty.
+    starts = [1 << level for level in range(width.bit_length() - 1)] + list(range(width, leaves, width))
+
+    def step(counts: jax.Array, start: jax.Array) -> tuple[jax.Array, None]:
+        here = lax.dynamic_slice_in_dim(counts, start, width, axis=1)
+        masses = lax.dynamic_slice_in_dim(heaps, 2 * start, 2 * width, axis=1)
+        low, high = split(random.fold_in(key, start), here, masses[:, ::2], masses[:, 1::2])
+        children = jnp.stack([low, high], axis=2).reshape(len(root), -1)
+        return lax.dynamic_update_slice_in_dim(counts, children, 2 * start, axis=1), None
+
+    counts = jnp.zeros((len(root), 2 * leaves), jnp.int32).at[:, 1].set(root)
+    return lax.scan(step, counts, np.array(starts, np.int32))[0][:, leaves:]
+
+
+def multinomial(key: jax.Array, trials: jax.Array, weights: jax.Array) -> jax.Array:
+    """`trials` shared among cells in proportion to `weights`, whose length is a power of two."""
+
+    def split(key: jax.Array, counts: jax.Array, low: jax.Array, high: jax.Array) -> tuple[jax.Array, jax.Array]:
+        higher = binomial(key, counts, high, low)
+        return counts - higher, higher
+
+    return descend(key, trials[None], tree_totals(weights)[None], split)[0]

@@ -1,0 +1,1 @@
+"""Rollouts, and their batches over cores, devices and hosts."""

@@ -1,0 +1,180 @@
+"""Games and seeds, cut into batches of one shape and run on every core, device and host."""
+
+import dataclasses
+import functools
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxbandit.core import random
+from jaxbandit.engine import hosts, sizing
+from jaxbandit.engine.game import Game
+from jaxbandit.engine.progress import progress_bar
+from jaxbandit.engine.rollout import advance, begin, finish
+from jaxbandit.engine.tuning import compiler_options
+
+_CALL_SECONDS = 0.2  # short enough for Ctrl-C and the progress bar
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """What, beside the game's own shapes, sets the compiled programs. A batch is `games` × `width` seeds."""
+
+    games: int
+    width: int
+    points: int
+    origin_axis: int | None
+    keep_state: bool
+
+    def over_batch(self, function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:
+        """`function(game, ...)` for a batch. `axes` says which other arguments differ between seeds."""
+        over_seeds = jax.vmap(function, (None, *axes), axis_size=self.width)
+        return over_seeds if self.games == 1 else jax.vmap(over_seeds, (0, *axes))
+
+
+def _begin(shape: Shape, game: Game, key: jax.Array, seeds: jax.Array, origin: Any) -> Any:
+    def one(game: Game, seed: jax.Array, origin: Any) -> Any:
+        return begin(game, jax.random.key_data(random.fold_in(key, seed)), origin, shape.points)
+
+    return shape.over_batch(one, 0, shape.origin_axis)(game, seeds, origin)
+
+
+def _advance(shape: Shape, game: Game, carry: Any, times: jax.Array, now: jax.Array, steps: jax.Array) -> Any:
+    carry = shape.over_batch(advance, 0, None, None, None)(game, carry, times, now, steps)
+    return carry, carry[1].all(), carry[0].run.time.min()
+
+
+def _finish(shape: Shape, game: Game, carry: Any, horizon: jax.Array) -> Any:
+    return shape.over_batch(lambda game, progress: finish(game, progress, horizon, shape.keep_state), 0)(game, carry[0])
+
+
+@functools.cache
+def _programs() -> tuple[Any, Any, Any]:
+    jit = functools.partial(jax.jit, static_argnums=0)
+    return jit(_begin), jit(_advance, donate_argnums=2, compiler_options=compiler_options()), jit(_finish)
+
+
+class Batches:
+    """Every game with every seed. The games must share one pytree structure and shapes."""
+
+    def __init__(
+        self,
+        games: list[Game],
+        key: np.ndarray,
+        seeds: range,
+        times: np.ndarray,
+        *,
+        now: int = 0,
+        origin: Any = None,
+        origin_axis: int | None = None,
+        keep_state: bool = False,
+        width: int | None = None,
+    ) -> None:
+        self.games, self.key, self.seeds, self.now, self.points = games, key, seeds, now, len(times)
+        self.origin = jax.device_get(origin)
+        # Padding to a round length lets most horizons share a program.
+        self.times = np.pad(times, (0, -len(times) % (8 if len(times) <= 8 else 256)), mode="edge")
+        one_origin = self.origin if origin_axis is None else jax.tree.map(lambda x: x[0], self.origin)
+        seed = jax.eval_shape(lambda game, origin: begin(game, key, origin, len(self.times))[0], games[0], one_origin)
+        self.outputs = jax.eval_shape(lambda game, seed: finish(game, seed, 0, keep_state), games[0], seed)
+        seed_bytes, runs = sizing.size_in_bytes(seed), len(games) * len(seeds)
+        lanes = sizing.lanes_per_call(seed_bytes, runs)
+        width = width or sizing.even_share(len(seeds), lanes)
+        self.shape = Shape(
+            sizing.even_share(len(games), lanes // width), width, len(self.times), origin_axis, keep_state
+        )
+        result_bytes = runs * sizing.size_in_bytes(self.outputs) * (1 + jax.process_count() // 2)
+        self.devices = sizing.workers(self.shape.games * width * seed_bytes, result_bytes)
+        self.compile_seconds = 0.0
+
+    def run(self, label: str | None) -> dict[str, Any]:
+        """The `Result` fields, with leading axes (games, seeds). `label` names the progress bar; None hides it."""
+        corners = [
+            (g, s)
+            for g in range(0, len(self.games), self.shape.games)
+            for s in range(0, len(self.seeds), self.shape.width)
+        ]
+        own = hosts.own_share(corners)
+        lead = (len(self.games), len(self.seeds))
+        out = jax.tree.map(lambda x: np.zeros((*lead, *x.shape), x.dtype), self.outputs)
+        self._compile(corners[0])
+        waiting, stop, shares = iter(own), threading.Event(), dict.fromkeys(own, 0.0)
+
+        def work(device: Any) -> None:
+            steps = 64
+            for corner in waiting:
+                steps = self._run_batch(corner, device, out, steps, stop, shares)
+                if stop.is_set():
+                    return
+
+        with ThreadPoolExecutor(len(self.devices)) as pool, progress_bar(label) as show:
+            try:
+                running = {pool.submit(work, device) for device in self.devices[: len(own)]}
+                while running:
+                    ended, running = wait(running, 0.1, FIRST_EXCEPTION)
+                    for future in ended:
+                        future.result()
+                    show(sum(shares.values()) / len(own))
+            finally:
+                stop.set()
+        out = hosts.combine(out)
+        curves = jax.tree.map(lambda x: x[:, :, : self.points], {name: out[name] for name in ("regret", "records")})
+        return out | curves
+
+    def _inputs(self, corner: tuple[int, int]) -> tuple[Game, np.ndarray, Any]:
+        """A batch's games, seed numbers and origins. The last ones repeat to fill it."""
+        shape = self.shape
+        games = [self.games[min(corner[0] + i, len(self.games) - 1)] for i in range(shape.games)]
+        rows = np.minimum(corner[1] + np.arange(shape.width), len(self.seeds) - 1)
+        game = games[0]
+        if shape.games > 1:
+            game, rows = jax.tree.map(lambda *x: np.stack(x), *games), np.tile(rows, (shape.games, 1))
+        origin = self.origin if shape.origin_axis is None else jax.tree.map(lambda x: x[rows], self.origin)
+        return game, (self.seeds.start + self.seeds.step * rows).astype(np.uint32), origin
+
+    def _compile(self, corner: tuple[int, int]) -> None:
+        """Compile before the threads start, or each would do it, by playing no rounds."""
+        began, (begin, advance, _) = time.perf_counter(), _programs()
+        game, seeds, origin = jax.device_put(self._inputs(corner), self.devices[0])
+        carry = begin(self.shape, game, self.key, seeds, origin)
+        carry = advance(self.shape, game, carry, self.times, np.int32(self.now), np.int32(0))[0]
+        jax.block_until_ready(_programs()[2](self.shape, game, carry, np.int32(self.now)))
+        self.compile_seconds = time.perf_counter() - began
+
+    def _run_batch(
+        self,
+        corner: tuple[int, int],
+        device: Any,
+        out: Any,
+        steps: int,
+        stop: threading.Event,
+        shares: dict[Any, float],
+    ) -> int:
+        """Run one batch into `out`, in calls of about `_CALL_SECONDS`. Returns the steps that such a call takes."""
+        begin, advance, finish = _programs()
+        game, seeds, origin = jax.device_put(self._inputs(corner), device)
+        carry, now, done = begin(self.shape, game, self.key, seeds, origin), self.now, False
+        horizon, by_holds = self.times[-1], game.engine == "holds"
+        while not done:
+            if stop.is_set():
+                return steps
+            began = time.perf_counter()
+            carry, *status = advance(self.shape, game, carry, self.times, np.int32(now), np.int32(steps))
+            done, now = jax.device_get(status)
+            # A run of holds costs about the logarithm of its rounds.
+            shares[corner] = np.log1p(now) / np.log1p(horizon) if by_holds else (now - self.now) / (horizon - self.now)
+            if not done:
+                steps = int(np.clip(steps * min(_CALL_SECONDS / (time.perf_counter() - began), 8), 1, 2**30))
+        shares[corner] = 1.0
+
+        def store(table: np.ndarray, batch: np.ndarray) -> None:
+            part = table[corner[0] : corner[0] + self.shape.games, corner[1] : corner[1] + self.shape.width]
+            part[...] = (batch if self.shape.games > 1 else batch[None])[: part.shape[0], : part.shape[1]]
+
+        jax.tree.map(store, out, jax.device_get(finish(self.shape, game, carry, horizon)))
+        return steps

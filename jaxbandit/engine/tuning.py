@@ -1,0 +1,21 @@
+"""Compiler options for `simulate`'s own programs. JAX's global settings are never changed."""
+
+import jax
+
+from jaxbandit.core.control import on_cpu
+
+_CPU = {"xla_cpu_prefer_vector_width": 512}
+_GPU: dict[str, int | str] = {}
+
+
+def compiler_options() -> dict[str, int | str]:
+    """Those of the wanted options that this version of XLA knows."""
+    return {name: value for name, value in (_CPU if on_cpu() else _GPU).items() if _known(name, value)}
+
+
+def _known(name: str, value: int | str) -> bool:
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""Value laws, the auction, plain arms and several markets."""

@@ -1,0 +1,68 @@
+"""The base class of value laws."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.core.pytree import Number
+
+_LOGITS = np.arange(-36, 36.1, 0.5)
+_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
+
+
+class ValueLaw:
+    """The law F of one bidder's value, on [0, upper].
+
+    A law of your own defines `cdf`, `quantile` and `upper`. With thousands of bidders only the far upper
+    tail matters; define `log_cdf` and `value_at` instead to keep its digits in float32.
+    """
+
+    upper: Any
+
+    def cdf(self, x: Number) -> jax.Array:
+        """F(x)."""
+        return jnp.exp(self.log_cdf(jnp.asarray(x) * 1.0))
+
+    def quantile(self, u: Number) -> jax.Array:
+        """The least x with F(x) >= u."""
+        return self.value_at(jnp.log(u))
+
+    def log_cdf(self, x: jax.Array) -> jax.Array:
+        """log F(x)."""
+        self._require("cdf")
+        return jnp.log(jnp.clip(self.cdf(x), 0, 1))
+
+    def value_at(self, log_u: jax.Array) -> jax.Array:
+        """`quantile(exp(log_u))`."""
+        self._require("quantile")
+        return self.quantile(jnp.exp(log_u))
+
+    def _require(self, method: str) -> None:
+        if getattr(type(self), method) is getattr(ValueLaw, method):
+            raise TypeError(f"the value law {type(self).__name__} must define {method}")
+
+    def prepared(self) -> "ValueLaw":
+        """The same law with its tables built, for drawing many values."""
+        return self
+
+    def reward_per_bidder(self, bidders: jax.Array) -> jax.Array:
+        """∫ F^(c-1) (1 - F) dx for each c in `bidders` (Lemma 1). It is called in float64.
+
+        Gauss-Legendre panels end at quantiles and at values that both crowd towards their extremes.
+        """
+        quantiles = self.value_at(-jnp.logaddexp(0, _LOGITS))
+        values = self.upper * np.concatenate([[0, 1], 1 / (1 + np.exp(_LOGITS))])
+        ends = jnp.sort(jnp.concatenate([jnp.clip(quantiles, 0, self.upper), values]))
+        half = jnp.diff(ends)[:, None] / 2
+        nodes = ends[:-1, None] + half * (1 + _NODES)
+        return integrate_powers((half * _WEIGHTS).ravel(), self.log_cdf(nodes.ravel()), bidders)
+
+
+def integrate_powers(widths: jax.Array, log_cdf: jax.Array, bidders: jax.Array) -> jax.Array:
+    """Σ widths · F^(c-1) (1 - F) for each c in `bidders`, with 0^0 = 1."""
+    log_cdf = jnp.maximum(log_cdf, -1e30)
+    weights = -widths * jnp.expm1(log_cdf)
+    at_once = max(1, 2**20 // len(widths))
+    return jax.lax.map(lambda c: jnp.sum(weights * jnp.exp((c - 1) * log_cdf)), bidders, batch_size=at_once)

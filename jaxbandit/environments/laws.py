@@ -1,0 +1,99 @@
+"""Value laws with a closed-form quantile function."""
+
+import jax
+import jax.numpy as jnp
+
+from jaxbandit.core.floats import log1mexp
+from jaxbandit.core.pytree import Number, dataclass, number
+from jaxbandit.environments.law import ValueLaw
+
+
+class ScaledLaw(ValueLaw):
+    """A law on [0, 1], stretched to [0, scale]."""
+
+    scale: Number
+
+    @property
+    def upper(self) -> Number:  # type: ignore[override]
+        return self.scale
+
+    def log_cdf(self, x: jax.Array) -> jax.Array:
+        inside = jnp.minimum(self.unit_log_cdf(jnp.clip(x / self.scale, 0, 1)), 0)
+        return jnp.where(x < 0, -jnp.inf, jnp.where(x >= self.scale, 0, inside))
+
+    def value_at(self, log_u: jax.Array) -> jax.Array:
+        return self.scale * jnp.clip(self.unit_value_at(log_u), 0, 1)
+
+    def unit_log_cdf(self, x: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+    def unit_value_at(self, log_u: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+
+@dataclass
+class Bernoulli(ScaledLaw):
+    """`scale` with probability q, otherwise 0."""
+
+    q: Number = number(low=0, high=1)
+    scale: Number = number(1.0, 0, ends="(]")
+
+    def unit_log_cdf(self, x: jax.Array) -> jax.Array:
+        return jnp.full_like(x, jnp.log1p(-self.q))
+
+    def unit_value_at(self, log_u: jax.Array) -> jax.Array:
+        return (log_u > jnp.log1p(-self.q)).astype(log_u.dtype)
+
+    def reward_per_bidder(self, bidders: jax.Array) -> jax.Array:
+        return self.scale * self.q * (1 - self.q) ** (bidders - 1)
+
+
+@dataclass
+class Uniform(ScaledLaw):
+    """Uniform on [0, scale]."""
+
+    scale: Number = number(1.0, 0, ends="(]")
+
+    def unit_log_cdf(self, x: jax.Array) -> jax.Array:
+        return jnp.log(x)
+
+    def unit_value_at(self, log_u: jax.Array) -> jax.Array:
+        return jnp.exp(log_u)
+
+    def reward_per_bidder(self, bidders: jax.Array) -> jax.Array:
+        return self.scale / (bidders * (bidders + 1))
+
+
+@dataclass
+class TruncatedExponential(ScaledLaw):
+    """F(x) = (1 - exp(-a x)) / (1 - exp(-a)) on [0, 1], times `scale`."""
+
+    a: Number = number(low=0, ends="(]")
+    scale: Number = number(1.0, 0, ends="(]")
+
+    def unit_log_cdf(self, x: jax.Array) -> jax.Array:
+        mass = jnp.expm1(-self.a)
+        below = jnp.expm1(-self.a * x) / mass
+        above = jnp.exp(-self.a * x) * jnp.expm1(-self.a * (1 - x)) / mass
+        return jnp.where(below < 0.5, jnp.log(below), jnp.log1p(-above))
+
+    def unit_value_at(self, log_u: jax.Array) -> jax.Array:
+        mass, above = -jnp.expm1(-self.a), -jnp.expm1(log_u)
+        # A steep law keeps the digits of its tail in the first form, a flat one in the second.
+        steep = jnp.log(jnp.exp(-self.a) + above * mass)
+        return -jnp.where(self.a > 0.5, steep, jnp.log1p((above - 1) * mass)) / self.a
+
+
+@dataclass
+class Kumaraswamy(ScaledLaw):
+    """F(x) = 1 - (1 - x^a)^b on [0, 1], times `scale`."""
+
+    a: Number = number(low=0, ends="(]")
+    b: Number = number(low=0, ends="(]")
+    scale: Number = number(1.0, 0, ends="(]")
+
+    def unit_log_cdf(self, x: jax.Array) -> jax.Array:
+        return log1mexp(self.b * log1mexp(self.a * jnp.log(x)))
+
+    def unit_value_at(self, log_u: jax.Array) -> jax.Array:
+        return jnp.exp(log1mexp(log1mexp(log_u) / self.b) / self.a)

@@ -1,0 +1,1 @@
+"""Bid summaries, reward estimates and confidence bounds."""

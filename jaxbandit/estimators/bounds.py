@@ -1,0 +1,93 @@
+"""Confidence bounds on r(n) from the winning bids of one coalition size: Theorem 1's, and a KL band."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.core.floats import log1mexp, log_fraction, real
+from jaxbandit.core.kl import kl_rise
+from jaxbandit.core.pytree import Number
+from jaxbandit.environments.order_statistics import FLOOR
+from jaxbandit.estimators.power import integrate, power_cdf
+from jaxbandit.estimators.summary import BidSummary
+
+BOUNDS = ("paper", "kl")
+
+
+class Evidence(NamedTuple):
+    """Bids won with `sent` campaigns, as in `BidSummary.steps`; `exact` is false if they were rounded to points."""
+
+    widths: jax.Array
+    below: jax.Array
+    total: jax.Array
+    exact: jax.Array
+    upper: jax.Array
+    sent: jax.Array
+    competitors: jax.Array
+
+    @classmethod
+    def of(cls, summary: BidSummary, sent: jax.Array, competitors: jax.Array) -> "Evidence":
+        return cls(*summary.steps(), summary.exact, summary.upper, sent, competitors)
+
+    def bounds(self, kind: str, sizes: jax.Array, log_delta: Number) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The estimate, lower bound and upper bound of r(n) for each n in `sizes`, at level exp(log_delta)."""
+        cdf = power_cdf(self.widths, self.below, self.total, self.sent + self.competitors, "bid")
+        estimate = cdf.rewards(sizes, self.competitors)
+        if kind == "kl":
+            return estimate, *self._kl_band(sizes, log_delta)
+        under, over = self._theorem_1(real(sizes), log_delta)
+        return estimate, estimate - self.upper * under, estimate + self.upper * over
+
+    def _theorem_1(self, n: jax.Array, log_delta: Number) -> tuple[jax.Array, jax.Array]:
+        """How far r(n) may lie below and above its estimate, for values in [0, 1], with Remark 2's constants."""
+        m, p, seen = real(jnp.maximum(self.total, 1)), real(self.competitors), real(self.sent + self.competitors)
+        terms = jnp.ceil(n * jnp.sqrt(m))
+        d = jnp.maximum(terms - 1, 1)
+        level = (jnp.log(2 * terms) - log_delta) / m
+        e = (n + p - 1) / seen
+        slack = 2 * (n + p) - seen
+        common = n / slack + n / (2 * d)
+        quantile = integrate(real(self.below) < (8 * level * m)[:, None], self.widths) / self.upper
+        x = jnp.where(8 * level <= 1, (jnp.ceil(jnp.minimum(quantile, 1) * d) + 1) / d, 1)
+        root = jnp.sqrt(3 * level)
+        over = (jnp.where(e <= 1, 2, 4) * common + 2**e * n / seen) * root + n * x * (4 * level) ** e
+        under = (jnp.where(e <= 1, 2, 6) * common + jnp.where(e < 1, 2, e) * n / seen) * root
+        under += n * x * (8 * level) ** e
+        hoeffding = jnp.sqrt((float(np.log(2)) - log_delta) / (2 * m))  # a lone bidder's reward is its bid
+
+        def finish(width: jax.Array) -> jax.Array:
+            width = jnp.where((n + p == 1) & (seen == 1), hoeffding, width + 1 / jnp.sqrt(m))
+            return jnp.where((self.total > 0) & (slack > 0), width, np.inf)
+
+        return finish(under), finish(over)
+
+    def _kl_band(self, sizes: jax.Array, log_delta: Number) -> tuple[jax.Array, jax.Array]:
+        """The least and greatest r(n) over all F with m·kl(ECDF, F^(k+p)) <= log(2m/δ) at every x."""
+        m, seen = real(jnp.maximum(self.total, 1)), real(self.sent + self.competitors)
+        level = (jnp.log(2 * m) - log_delta) / m
+        # One more stretch reaches `upper`. Rounded bids give the ECDF only midway between points, so there
+        # each stretch runs from one midpoint to the next and takes the band's outer envelope.
+        widths = jnp.append(self.widths, jnp.maximum(self.upper - self.widths.sum(), 0))
+        below = jnp.append(self.below, self.total)
+        halves = widths.at[1:-1].divide(2)
+        widths = jnp.where(self.exact, widths, jnp.append(halves[:-1] + halves[1:], 0))
+        most = jnp.where(self.exact, below, jnp.append(below[1:], self.total))
+
+        def rise(part: jax.Array) -> jax.Array:
+            return kl_rise(real(part) / m, real(self.total - part) / m, level)
+
+        low = log_fraction(below, self.total) - rise(self.total - below)
+        high = log1mexp(log_fraction(self.total - most, self.total) - rise(most))
+        low, high = (jnp.maximum(end / seen, FLOOR) for end in (low, high))
+        others = real(sizes + self.competitors - 1)[:, None]
+
+        def integrand(log_cdf: jax.Array) -> jax.Array:
+            return -jnp.exp(others * log_cdf) * jnp.expm1(log_cdf)
+
+        peak = jnp.maximum(-jnp.log1p(1 / others), FLOOR)
+        at_low, at_high = integrand(low), integrand(high)
+        greatest = jnp.where(peak < low, at_low, jnp.where(peak > high, at_high, integrand(peak)))
+        lower, upper = (real(sizes) * integrate(x, widths) for x in (jnp.minimum(at_low, at_high), greatest))
+        return jnp.where(self.total > 0, lower, -np.inf), jnp.where(self.total > 0, upper, np.inf)

@@ -1,0 +1,104 @@
+"""The pooled estimate: the maximum-likelihood F from auctions of every size. See docs/pooled.md.
+
+The unknown of each cell is its hazard θ = -log h, where h = F(bottom) / F(top). Events are counted in arrays
+of shape (kinds, classes, cells): the kinds of `Tally.counts`, and any classes that each have one size.
+"""
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxbandit.core.arrays import running_sum
+from jaxbandit.core.control import any_seed
+from jaxbandit.environments.order_statistics import FLOOR, highest_mass, second_log_cdf, second_position, tie_mass
+
+_TINY = 1e-30
+_MOST_EM_STEPS = 200
+
+
+def pooled_log_cdf(feedback: str, counts: jax.Array, bidders: jax.Array) -> jax.Array:
+    """log F just below each cell, from `counts` events in auctions of `bidders` bidders, which broadcasts."""
+    bidders = jnp.broadcast_to(bidders, counts.shape)
+    if feedback == "bid":
+        hazards = _solve(counts[0], bidders[0])
+    elif feedback == "both":
+        hazards = _solve_pairs(counts[0].sum(0), counts[1], bidders[1], counts[2], bidders[2])
+    else:
+        hazards = _solve_prices(counts[0], jnp.maximum(bidders[0], 2))
+    return jnp.maximum(-hazards - running_sum(hazards, reverse=True), FLOOR)
+
+
+def _solve(
+    counts: jax.Array,
+    powers: jax.Array,
+    ties: tuple[jax.Array, jax.Array] | None = None,
+    start: jax.Array | None = None,
+) -> jax.Array:
+    """Each cell's hazard, where its likelihood is h^exposure Π (1 - h^power)^count, times a factor per tie.
+
+    The logarithm of the score is convex and nearly straight, and the first guess is exact for one power.
+    """
+    events, weight = counts.sum(0), (counts * powers).sum(0)
+    if ties is not None:
+        events, weight = events + 2 * ties[0].sum(0), weight + (ties[0] * ties[1]).sum(0)
+    exposure = running_sum(weight)
+    solvable = (events > 0) & (exposure > 0)
+
+    def newton(_: int, hazard: jax.Array) -> jax.Array:
+        term = powers / jnp.expm1(powers * hazard)
+        score, fall = (counts * term).sum(0), (counts * term * (term + powers)).sum(0)
+        if ties is not None:
+            others, share = ties[1] - 1, -jnp.expm1(-hazard)
+            tied = jnp.maximum(-jnp.expm1(second_log_cdf(-hazard, ties[1])), _TINY)
+            term = ties[1] * others * jnp.exp(-others * hazard) * share / tied
+            score += (ties[0] * term).sum(0)
+            fall += (ties[0] * term * (term + others + 1 - 1 / share)).sum(0)
+        moved = hazard + jnp.log(score / exposure) * score / fall
+        return jnp.where(solvable, jnp.where(moved > hazard / 4, moved, hazard / 4), 1)
+
+    guess = jnp.log1p(weight / exposure) * events / weight if start is None else start
+    hazards = lax.fori_loop(0, 6 if start is None else 1, newton, jnp.where(solvable, guess, 1))
+    return jnp.where(solvable, hazards, jnp.where(events > 0, -FLOOR, 0))
+
+
+def _solve_pairs(
+    bids: jax.Array,
+    prices: jax.Array,
+    price_bidders: jax.Array,
+    ties: jax.Array,
+    tie_bidders: jax.Array,
+    start: jax.Array | None = None,
+) -> jax.Array:
+    """With its price seen, a bid is one value, and the price is the highest of the other c - 1."""
+    powers = jnp.concatenate([jnp.ones_like(bids)[None], jnp.maximum(price_bidders - 1, 1)])
+    return _solve(jnp.concatenate([bids[None], prices]), powers, (ties, jnp.maximum(tie_bidders, 2)), start)
+
+
+def _solve_prices(counts: jax.Array, bidders: jax.Array) -> jax.Array:
+    """EM, with the bids as missing data. It starts from Remark 1's inversion, which is exact for one size."""
+    seen = counts.sum(0)
+    below, total = running_sum(seen), jnp.maximum(seen.sum(), _TINY)
+    mean = jnp.maximum((counts * bidders).sum() / total, 2)
+    above = seen + running_sum(seen, reverse=True)
+    bottom = second_position(jnp.where(below < above, jnp.log(below / total), jnp.log1p(-above / total)), mean)
+    start = jnp.where(seen > 0, jnp.maximum(jnp.append(bottom[1:], 0) - bottom, 1e-12), 0)
+
+    def improve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        steps, hazards, moving = carry
+        top = -running_sum(hazards, reverse=True)
+        higher = -jnp.expm1(top)
+        # Both chances are over F(top)^(c-1), which may underflow.
+        tied = jnp.exp(top) * tie_mass(-hazards, jnp.zeros_like(top), bidders)
+        apart = bidders * higher * highest_mass(-hazards, jnp.zeros_like(top), bidders - 1)
+        per_chance = counts / jnp.maximum(tied + apart, _TINY)
+        prices = per_chance * apart
+        bids = highest_mass(top - hazards, top, 1) * running_sum(prices.sum(0) / jnp.maximum(higher, _TINY))
+        new = _solve_pairs(bids, prices, bidders, per_chance * tied, bidders, hazards)
+        change = jnp.where(below > 0, seen * jnp.abs(new / jnp.maximum(hazards, _TINY) - 1), 0).sum() / total
+        # Stop far inside the sampling noise.
+        return steps + 1, jnp.where(moving, new, hazards), moving & (change > 1e-6 + 1e-2 / jnp.sqrt(total))
+
+    def unsettled(carry: tuple[jax.Array, ...]) -> jax.Array:
+        return any_seed(carry[2]) & (carry[0] < _MOST_EM_STEPS)
+
+    return lax.while_loop(unsettled, improve, (jnp.int32(0), start, jnp.array(True)))[1]

@@ -1,0 +1,78 @@
+"""Rewards under a step function's cdf (Lemma 1), and the power estimate (Eq. 5) that rests on them."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxbandit.core import arrays
+from jaxbandit.core.arrays import get, ordered_bits
+from jaxbandit.core.floats import log_fraction, real
+from jaxbandit.core.pytree import Number
+from jaxbandit.environments.order_statistics import FLOOR, second_position
+from jaxbandit.estimators.summary import BidSummary
+
+
+class StepCdf(NamedTuple):
+    """An estimate of F: from 0 upwards, it is exp(log_cdf[i]) over a stretch of widths[i]."""
+
+    widths: jax.Array
+    log_cdf: jax.Array
+
+    def above(self) -> jax.Array:
+        """1 - F on each stretch."""
+        return -jnp.expm1(self.log_cdf)
+
+    def powers(self, sent: jax.Array, competitors: Number) -> jax.Array:
+        """(arms, stretches) F^(n+p-1) for each n in `sent`."""
+        return jnp.exp(real(sent + competitors - 1)[:, None] * self.log_cdf)
+
+    def rewards(self, sent: jax.Array, competitors: Number) -> jax.Array:
+        """r(n) = n ∫ F^(n+p-1) (1 - F) dx for each n in `sent`."""
+        return real(sent) * integrate(self.powers(sent, competitors), self.widths * self.above())
+
+
+def integrate(values: jax.Array, weights: jax.Array) -> jax.Array:
+    """Σ values·weights over the last axis."""
+    return arrays.reduce(values * weights, jnp.sum, 0)
+
+
+def power_cdf(widths: jax.Array, below: jax.Array, total: jax.Array, bidders: Number, feedback: str) -> StepCdf:
+    """F from the ECDF of winning bids, which estimates F^c, or of prices (Remark 1), among c bidders."""
+    log_ecdf, bidders = log_fraction(below, total), real(bidders)
+    log_cdf = log_ecdf / bidders if feedback == "bid" else second_position(log_ecdf, bidders)
+    return StepCdf(widths, jnp.maximum(log_cdf, FLOOR))
+
+
+def steps_of(bids: Number | BidSummary, mask: Number = True) -> tuple[jax.Array, jax.Array, jax.Array]:
+    """`BidSummary.steps` for a summary, or for an array of bids in any order. A bad bid makes the widths NaN."""
+    if isinstance(bids, BidSummary):
+        return bids.steps()
+    values, mask = (x.ravel() for x in jnp.broadcast_arrays(real(bids), jnp.asarray(mask, bool)))
+    points = jnp.sort(jnp.append(jnp.where(mask, values, np.inf), np.float32(np.inf)))
+    total, ranks = mask.sum(dtype=jnp.int32), lax.iota(jnp.int32, len(points))
+    widths = jnp.where(ranks < total, jnp.diff(points, prepend=0), 0)
+    sound = (~mask | ((values >= 0) & (values < np.inf))).all()
+    return jnp.where(sound, widths, np.nan), jnp.minimum(ranks, total), total
+
+
+def best_arm(
+    cdf: StepCdf, competitors: Number, n_arms: int, first: jax.Array, last: jax.Array, current: jax.Array
+) -> tuple[jax.Array, jax.Array]:
+    """The best of the arms first..last, and every arm's reward. Ties keep `current`, or go to the smallest.
+
+    Neighbours near a flat peak differ by less than their rewards' rounding error. So the peaks are found
+    from r(n+1) - r(n) = ∫ F^(n+p-1) (1 - F) (1 - (n+1)(1 - F)) dx, which has no such cancellation.
+    """
+    arms = lax.iota(jnp.int32, n_arms)
+    powers, above = cdf.powers(arms + 1, competitors), cdf.above()
+    per_campaign = integrate(powers, cdf.widths * above)
+    rise = per_campaign - real(arms + 2) * integrate(powers, cdf.widths * above * above)
+    rewards = real(arms + 1) * per_campaign
+    peak = ((jnp.roll(rise, 1) >= 0) | (arms == first)) & ((rise <= 0) | (arms == last))
+    height = jnp.where(peak & (arms >= first) & (arms <= last), ordered_bits(rewards), -1)
+    highest = arrays.reduce(height, jnp.max, -1)
+    smallest = arrays.reduce(jnp.where(height == highest, arms, n_arms), jnp.min, n_arms)
+    return jnp.where(get(height, current) == highest, current, smallest), rewards

@@ -1,0 +1,151 @@
+"""A summary of winning bids whose size does not grow with their number."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxbandit.core import arrays
+from jaxbandit.core.arrays import count_below, get, running_sum, sorted_rank
+from jaxbandit.core.checks import is_traced
+from jaxbandit.core.control import when
+from jaxbandit.core.floats import real
+from jaxbandit.core.pytree import Number
+
+CAPACITY = 256
+_MOST_ATOMS = 224
+_SLOTS = np.arange(CAPACITY, dtype=np.int32)
+
+
+class BidSummary(NamedTuple):
+    """Bids as 256 sorted points with counts.
+
+    It is exact up to 256 distinct bids. At the next one the points are fixed for good, and from then on each
+    bid counts at its nearest point. The fixed points are the bids that came more than once, and a grid that is
+    dense around the median and widens out to 0 and `upper`.
+
+    Attributes:
+        points: sorted; unused ones are infinite.
+        counts: bids at each point.
+        exact: whether every bid is still at its own point.
+        upper: the bound on bids. NaN once a traced bid was outside [0, upper], which makes estimates NaN.
+        sums: other arrays whose last axis follows the points, or None.
+    """
+
+    points: jax.Array
+    counts: jax.Array
+    exact: jax.Array
+    upper: jax.Array
+    sums: Any = None
+
+    @classmethod
+    def empty(cls, upper: Number = 1.0, shape: tuple[int, ...] = ()) -> "BidSummary":
+        """A summary of no bids in [0, upper], or a table of them."""
+        points = jnp.full((*shape, CAPACITY), np.inf, jnp.float32)
+        return cls(points, jnp.zeros(points.shape, jnp.int32), jnp.ones(shape, bool), jnp.full(shape, real(upper)))
+
+    def add(self, bids: Number, mask: Number = True) -> "BidSummary":
+        """With one more bid or an array of them, leaving out those where `mask` is false."""
+        check_values("bid", bids, mask, self.upper)
+        return _add_all(self, *(x.ravel() for x in jnp.broadcast_arrays(real(bids), jnp.asarray(mask, bool))))
+
+    def size(self) -> jax.Array:
+        """The number of points in use."""
+        return arrays.reduce((self.points < np.inf).astype(jnp.int32), jnp.sum, 0).astype(jnp.int32)
+
+    def steps(self) -> tuple[jax.Array, jax.Array, jax.Array]:
+        """The ECDF: the width of the stretch below each point, the bids below that point, and all bids."""
+        widths = jnp.where(self.points < np.inf, jnp.diff(self.points, prepend=0), 0) + 0 * self.upper
+        below = running_sum(self.counts)
+        return widths, below, below[-1] + self.counts[-1]
+
+    def cells(self) -> tuple[jax.Array, jax.Array]:
+        """The ends of the cells (low, high] whose bids count at each point."""
+        edges = _midpoint(self.points[:-1], self.points[1:])
+        # Just below each point. Subnormal floats count as 0, so the smallest points start below 0.
+        just_below = jnp.where(self.points > 2e-38, jnp.nextafter(self.points, 0), -1)
+        low = jnp.where(self.exact, just_below, jnp.pad(edges, (1, 0), constant_values=-1))
+        return low, jnp.where(self.exact, self.points, jnp.pad(edges, (0, 1), constant_values=np.inf))
+
+    def locate(self, value: jax.Array) -> tuple[jax.Array, jax.Array]:
+        """The point at which `value` counts, and whether there is one yet."""
+        return _locate(lambda slot: get(self.points, slot), self.exact, value)
+
+    def with_point_for(self, value: jax.Array) -> "BidSummary":
+        """This exact summary with an empty point at the new `value`; or with fixed points, if it is full."""
+        slot = arrays.reduce((self.points < value).astype(jnp.int32), jnp.sum, 0)
+
+        def insert(x: jax.Array, new: Number = 0) -> jax.Array:
+            return jnp.where(slot > _SLOTS, x, jnp.where(slot == _SLOTS, new, jnp.roll(x, 1, -1)))
+
+        counts, sums = jax.tree.map(insert, (self.counts, self.sums))
+        grown = self._replace(points=insert(self.points, value), counts=counts, sums=sums)
+        return when(self.points[-1] < np.inf, lambda _, full: full.fixed(), grown, self)
+
+    def fixed(self) -> "BidSummary":
+        """This full summary, moved to its final points."""
+        weight = jnp.minimum(self.counts, 2**22) * CAPACITY + _SLOTS
+        atom = (self.counts > 1) & ((weight[:, None] < weight).sum(1) < _MOST_ATOMS)
+        quarter, median, three_quarters = self.points[CAPACITY // 4 :: CAPACITY // 4]
+        # The floor keeps the cells narrow when the bids span dozens of orders of magnitude.
+        unit = jnp.maximum(three_quarters - quarter, 1e-5 * self.points[-1])
+        first, last = jnp.arcsinh(median / unit), jnp.arcsinh((self.upper - median) / unit)
+        share = real(running_sum((~atom).astype(jnp.int32))) / real((~atom).sum() - 1)
+        grid = jnp.clip(median + unit * jnp.sinh(share * (first + last) - first), 0, self.upper)
+        grid = jnp.where(share == 0, 0, jnp.where(share == 1, self.upper, grid))
+        points = jnp.sort(jnp.where(atom, self.points, grid))
+        slots = sorted_rank(_midpoint(points[:-1], points[1:]), self.points)
+        counts, sums = jax.tree.map(lambda x: jnp.zeros_like(x).at[..., slots].add(x), (self.counts, self.sums))
+        return BidSummary(points, counts, jnp.array(False), self.upper, sums)
+
+
+def _midpoint(low: jax.Array, high: jax.Array) -> jax.Array:
+    return (low + high) / 2
+
+
+def _locate(read: Callable[[jax.Array], jax.Array], exact: jax.Array, value: jax.Array) -> tuple[jax.Array, jax.Array]:
+    slot = count_below(read, CAPACITY - 1, value)
+    above = read(slot)
+    lower = ~exact & (slot > 0) & (value <= _midpoint(read(slot - 1), above))
+    return slot - lower, ~exact | (above == value)
+
+
+def add_to_row(table: BidSummary, row: jax.Array, bid: jax.Array, counted: jax.Array) -> BidSummary:
+    """A table of summaries with `bid` in one more row, if `counted`. It touches only that row."""
+
+    def add_new(summary: BidSummary, bid: jax.Array) -> BidSummary:
+        summary = summary.with_point_for(bid)
+        return summary._replace(counts=summary.counts + ((summary.cells()[1] < bid).sum() == _SLOTS))
+
+    slot, found = _locate(lambda slot: get(table.points, (row, slot)), get(table.exact, row), bid)
+    table = table._replace(counts=arrays.add(table.counts, (row, slot), (counted & found).astype(jnp.int32)))
+    return when(counted & ~found, add_new, table, bid, at=row)
+
+
+@jax.jit
+def _add_all(summary: BidSummary, bids: jax.Array, mask: jax.Array) -> BidSummary:
+    good = in_bounds(bids, summary.upper)
+
+    def add(table: BidSummary, item: tuple[jax.Array, jax.Array]) -> tuple[BidSummary, None]:
+        return add_to_row(table, jnp.int32(0), *item), None
+
+    table = lax.scan(add, jax.tree.map(lambda x: x[None], summary), (bids, mask & good))[0]
+    summary = jax.tree.map(lambda x: x[0], table)
+    return summary._replace(upper=jnp.where((mask & ~good).any(), np.nan, summary.upper))
+
+
+def in_bounds(values: Any, upper: Any) -> Any:
+    """Whether each value lies in [0, upper]."""
+    return (values >= 0) & (values <= upper) & (values < np.inf)
+
+
+def check_values(name: str, values: Number, mask: Number, upper: Number) -> None:
+    """Raise unless the concrete `values` lie in [0, upper] wherever `mask` holds."""
+    if not is_traced((values, mask, upper)):
+        values, mask = np.broadcast_arrays(np.asarray(values, np.float32), np.asarray(mask, bool))
+        bad = mask & ~in_bounds(values, np.float32(upper))
+        if bad.any():
+            raise ValueError(f"a {name} must lie from 0 to upper={np.float32(upper)!s}, got {values[bad][0]!s}")

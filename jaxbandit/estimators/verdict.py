@@ -1,0 +1,91 @@
+"""An argmax of the power estimate, with a proof of how many more bids cannot change it."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from jaxbandit.core import arrays
+from jaxbandit.core.arrays import get
+from jaxbandit.core.control import on_cpu
+from jaxbandit.core.floats import real
+from jaxbandit.core.pytree import Number
+from jaxbandit.estimators.neighbours import neighbourhood
+from jaxbandit.estimators.power import StepCdf, best_arm, integrate, power_cdf
+from jaxbandit.estimators.summary import BidSummary
+
+_TAIL = 64  # the lowest 1/64 of the bids sway the estimate too much to bound usefully
+_FEW = 16
+
+
+class Verdict(NamedTuple):
+    """`best` stands up to `until` bids, while new ones lie from `floor` to `ceiling` and `exact` is unchanged."""
+
+    best: jax.Array
+    until: jax.Array
+    floor: jax.Array
+    ceiling: jax.Array
+    exact: jax.Array
+
+    @classmethod
+    def none(cls, n_arms: int) -> "Verdict":
+        """A table of verdicts, one for each arm's summary, none of which stands."""
+        whole, value = jnp.zeros(n_arms, jnp.int32), jnp.zeros(n_arms, jnp.float32)
+        return cls(whole, whole - 1, value, value, whole == 0)
+
+
+def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int, feedback: str, prove: bool) -> Verdict:
+    """The best arm of V(arm) by the values won at `arm`. Without `prove`, it stands for no further bid."""
+
+    def from_first(length: int) -> Verdict:
+        head = summary._replace(points=summary.points[:length], counts=summary.counts[:length])
+        widths, below, total = head.steps()
+        bidders = arm + 1 + competitors
+        cdf = power_cdf(widths, below, total, bidders, feedback)
+        first, last = neighbourhood(arm, competitors, n_arms)
+        best, rewards = best_arm(cdf, competitors, n_arms, first, last, arm)
+        if not prove:
+            return Verdict(best, total, head.points[0], head.points[0], head.exact)
+        in_tail = below < -(-total // _TAIL)
+        growth = _safe_growth(
+            cdf, jnp.where(in_tail, 0, real(total - below) / real(below)), rewards, best, bidders, competitors
+        )
+        arms = lax.iota(jnp.int32, n_arms)
+        rival = (arms >= first) & (arms <= last) & (arms != best)
+        share = arrays.reduce(jnp.where(rival, growth, 1), jnp.min, 1)
+        more = jnp.where(share > 0, jnp.minimum(share, 0.5 / _TAIL) * real(total), 0).astype(jnp.int32)
+        floor, ceiling = (
+            get(head.points, arrays.reduce(x.astype(jnp.int32), jnp.sum, 0) - 1) for x in (in_tail, below < total)
+        )
+        return Verdict(best, total + more, floor, ceiling, head.exact)
+
+    if not on_cpu():
+        return from_first(len(summary.points))
+    return lax.cond(summary.points[_FEW] == np.inf, lambda: from_first(_FEW), lambda: from_first(len(summary.points)))
+
+
+def _safe_growth(
+    cdf: StepCdf, odds: jax.Array, rewards: jax.Array, best: jax.Array, seen: jax.Array, competitors: Number
+) -> jax.Array:
+    """For each arm, a δ such that δ·m more bids cannot lift it to the best arm.
+
+    They move g = log ECDF by between -δ and δ·odds on each stretch, where odds = (1 - ECDF) / ECDF outside
+    the lowest tail and 0 inside it. The integrand of r(n) is n (e^(a g) - e^(b g)), with a = (n+p-1)/(k+p)
+    and b = (n+p)/(k+p). Taylor's theorem, with |Δg| <= 1/2, bounds the lead's fall by linear·δ + square·δ²/2.
+    """
+    sent = lax.iota(jnp.int32, len(rewards)) + 1
+    n, b, above = real(sent), real(sent + competitors) / real(seen), cdf.above()
+
+    def slope(sent: jax.Array) -> jax.Array:
+        bidders = real(sent + competitors)[:, None]
+        return real(sent)[:, None] * cdf.powers(sent, competitors) * (bidders * above - 1)
+
+    lead_slope = slope(best[None] + 1) - slope(sent)
+    linear = integrate(jnp.maximum(lead_slope, -lead_slope * odds), cdf.widths) / real(seen)
+    bend = cdf.powers(sent, competitors) * (n[:, None] * above + 3)
+    square = b * b * jnp.exp(b / 2) * integrate(bend, cdf.widths * jnp.maximum(odds, 1) ** 2)
+    square += get(square, best)
+    lead = jnp.maximum(get(rewards, best) * (1 - 2e-6) - rewards, 0)  # less the estimates' rounding error
+    return jnp.where(lead > 0, 2 * lead / (linear + jnp.sqrt(linear**2 + 2 * square * lead)), 0)
