@@ -1,0 +1,79 @@
+"""Plain stochastic arms, with Bernoulli or Gaussian rewards."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from jaxbandit.core import random
+from jaxbandit.core.arrays import get
+from jaxbandit.core.checks import whole
+from jaxbandit.core.protocols import MAX_ARMS, Observation, Spec
+from jaxbandit.core.pytree import Number, dataclass, number
+from jaxbandit.environments.base import Environment
+
+
+class _PlainArms(Environment):
+    """Arms with fixed `means`. All arms share each round's noise, so policies can be compared on the same draws."""
+
+    means: Number
+
+    def __post_init__(self) -> None:
+        if np.ndim(self.means) != 1:
+            raise ValueError(f"{type(self).__name__}: means must have one axis, got shape {np.shape(self.means)}")
+        whole(f"{type(self).__name__}: the number of means", len(self.means), 1, MAX_ARMS)
+
+    @property
+    def n_arms(self) -> int:
+        """The number of arms."""
+        return len(self.means)
+
+    def mean_rewards(self) -> jax.Array:
+        """(n_arms,) `means`."""
+        return jnp.asarray(self.means)
+
+    def reward(self, mean: jax.Array, noise: jax.Array) -> jax.Array:
+        """The reward of an arm with this mean."""
+        raise NotImplementedError
+
+    def respond(self, state: Any, noise: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
+        reward = self.reward(get(self.means, arm), noise)
+        return state, Observation(arm, jnp.where((arm >= 0) & (arm < self.n_arms), reward, np.nan))
+
+
+@dataclass
+class BernoulliArms(_PlainArms):
+    """Arm i pays 1 with probability `means[i]`, and otherwise 0."""
+
+    means: Number = number(low=0, high=1, ndim=1)
+
+    @property
+    def spec(self) -> Spec:
+        """What a player may know."""
+        return Spec(self.n_arms)
+
+    def noise(self, key: jax.Array) -> jax.Array:
+        return random.uniforms(key)[0]
+
+    def reward(self, mean: jax.Array, noise: jax.Array) -> jax.Array:
+        return (noise < mean).astype(jnp.float32)
+
+
+@dataclass
+class GaussianArms(_PlainArms):
+    """Arm i pays a normal reward with mean `means[i]` and standard deviation `scale`, which players know."""
+
+    means: Number = number(ndim=1)
+    scale: Number = number(1.0, 0, ends="(]")
+
+    @property
+    def spec(self) -> Spec:
+        """What a player may know."""
+        return Spec(self.n_arms, noise_scale=self.scale)
+
+    def noise(self, key: jax.Array) -> jax.Array:
+        return random.to_normal(random.uniforms(key)[0])
+
+    def reward(self, mean: jax.Array, noise: jax.Array) -> jax.Array:
+        return mean + self.scale * noise
