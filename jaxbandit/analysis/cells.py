@@ -1,0 +1,50 @@
+"""SQL that turns a table's cells into numbers and labels, and the rules for decimal marks."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+_WORDS = {1: ("true", "t", "yes", "y", "won"), 0: ("false", "f", "no", "n", "lost")}
+_DOT, _COMMA, _DOT_OR_THOUSANDS, _COMMA_OR_THOUSANDS = 1, 2, 3, 4
+
+
+def number(cell: str, text: bool, flag: bool) -> str:
+    """The cell as a double: NULL if it is empty, NaN if it is no number. A flag may be a word."""
+    if not text:
+        return f"case when {cell} is not null then coalesce(try_cast({cell} as double), 'nan'::double) end"
+    cell = f"{cell}::varchar"
+    words = " ".join(f"when lower(trim({cell})) in {options} then {value}" for value, options in _WORDS.items())
+    words = f"when {cell} = '1' then 1 when {cell} = '0' then 0 {words}" if flag else ""
+    return f"""case when {cell} is null then null {words}
+        when contains({cell}, ',') then coalesce(try_cast(replace({cell}, ',', '.') as double), 'nan'::double)
+        else coalesce(try_cast({cell} as double), case when trim({cell}) <> '' then 'nan'::double end) end"""
+
+
+def label(cell: str) -> str:
+    """The cell as text."""
+    return f"coalesce(trim({cell}::varchar), '')"
+
+
+def style(cell: str, continental: bool) -> str:
+    """The mark in the cell's number. A dot may separate thousands only where semicolons separate cells."""
+    cell = f"{cell}::varchar"
+    grouped = rf"regexp_full_match({cell}, '\s*[1-9]\d?\d?[.,]\d\d\d\s*')"
+    return f"""(case when contains({cell}, ',') then if({grouped}, {_COMMA_OR_THOUSANDS}, {_COMMA})
+        when contains({cell}, '.') then if({grouped if continental else "false"}, {_DOT_OR_THOUSANDS}, {_DOT})
+        else 0 end)::utinyint"""
+
+
+def doubts(styles: Mapping[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray, str]]:
+    """The column, rows and reason of numbers that could be misread. One clear number settles a table's mark."""
+    dot, comma = (any((style == mark).any() for style in styles.values()) for mark in (_DOT, _COMMA))
+    for name, style in styles.items():
+        if dot:
+            yield name, style == _COMMA, "has a comma, but other numbers have a dot: use one decimal mark and no other"
+        else:
+            yield name, style == _DOT_OR_THOUSANDS, "may have a thousands dot: remove it, or add a 0 to the decimals"
+        if not comma:
+            yield (
+                name,
+                style == _COMMA_OR_THOUSANDS,
+                "may have a thousands comma: remove it, or add a 0 to the decimals",
+            )
