@@ -1,5 +1,6 @@
 """Array operations on one seed's arms, in the forms that XLA compiles well."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -11,8 +12,12 @@ from jax import lax
 
 from jaxbandit.core.pytree import Number
 
-_LOWEST = np.iinfo(np.int32).min
-_FUSED = 32  # XLA's CPU compiler turns a reduction over a longer axis into a slow, unfused one
+_LANES = 16  # XLA's CPU compiler turns a reduction over a much longer axis into a slow, unfused one
+
+
+def on_cpu() -> bool:
+    """Whether JAX runs on the CPU by default. It only ever selects between equivalent programs."""
+    return jax.default_backend() == "cpu"
 
 
 def get(table: Any, index: Any) -> jax.Array:
@@ -30,18 +35,31 @@ def add(table: jax.Array, index: Any, value: Number) -> jax.Array:
     return jnp.asarray(table).at[index].add(value, mode="drop", wrap_negative_indices=False)
 
 
-def folded(x: jax.Array, fill: Number) -> jax.Array:
-    """The last axis as a matrix, padded with `fill` only if no near-square shape fits."""
-    size = x.shape[-1]
-    fits = [n for n in range(8, _FUSED + 1) if size % n == 0 and size // n <= _FUSED]
-    columns = size if size <= _FUSED else max(fits, default=_FUSED)
-    x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -size % columns)], constant_values=fill)
-    return x.reshape(*x.shape[:-1], -1, columns)
+def largest(x: jax.Array) -> jax.Array:
+    """The maximum over the last axis."""
+    return _fold(x, jnp.maximum, overlap=True).max(-1)
 
 
-def reduce(x: jax.Array, operation: Callable[..., jax.Array], identity: Number) -> jax.Array:
-    """Reduce the last axis with `jnp.max`, `jnp.min` or `jnp.sum`."""
-    return operation(folded(x, identity), axis=(-2, -1))
+def smallest(x: jax.Array) -> jax.Array:
+    """The minimum over the last axis."""
+    return _fold(x, jnp.minimum, overlap=True).min(-1)
+
+
+def total(x: jax.Array) -> jax.Array:
+    """The sum over the last axis. Booleans are counted in int32."""
+    x = x.astype(jnp.int32) if x.dtype == bool else x
+    return _fold(x, jnp.add, overlap=False).sum(-1, dtype=x.dtype)
+
+
+def _fold(x: jax.Array, combine: Callable[..., jax.Array], overlap: bool) -> jax.Array:
+    """Combine slices of the last axis elementwise until one vector register's worth is left."""
+    while (size := x.shape[-1]) > _LANES and on_cpu():
+        width = _LANES * -(-size // _LANES**2)
+        if not overlap:
+            x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -size % width)])
+        starts = (min(start, x.shape[-1] - width) for start in range(0, size, width))
+        x = functools.reduce(combine, [x[..., start : start + width] for start in starts])
+    return x
 
 
 def ordered_bits(x: jax.Array) -> jax.Array:
@@ -56,36 +74,37 @@ def random_argmax(scores: jax.Array, word: jax.Array) -> jax.Array:
     size = len(scores)
     mask = (1 << max(size - 1, 1).bit_length()) - 1
     bits = ordered_bits(scores)
-    best = reduce(bits, jnp.max, _LOWEST)
     # Multiply-shift hashing ranks the tied arms; the arm itself rides in the rank's low bits.
     salt = np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | 1
-    rank = lax.bitcast_convert_type(salt * word, jnp.int32) & ~mask | lax.iota(jnp.int32, size)
-    winner = reduce(jnp.where(bits == best, rank, _LOWEST), jnp.max, _LOWEST) & mask
-    return jnp.where(best > 0x7F800000, -1, winner)
+    rank = (salt * word) & ~np.uint32(mask) | lax.iota(jnp.uint32, size)
+    # One 64-bit maximum compares the scores in full and then the ranks.
+    with jax.enable_x64():
+        shift = lax.convert_element_type(np.int32(32), jnp.int64)
+        best = largest(lax.shift_left(bits.astype(jnp.int64), shift) | rank.astype(jnp.int64))
+        best_bits, winner = lax.shift_right_arithmetic(best, shift).astype(jnp.int32), best.astype(jnp.int32)
+    return jnp.where(best_bits > 0x7F800000, -1, winner & mask)
 
 
 def weighted_choice(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """An index drawn in proportion to `weights` by inversion, and the weights' total."""
-    if len(weights) <= _FUSED:
-        total = weights.sum()
-        return _invert(weights, uniform * total)[0], total
-    columns = next((n for n in range(math.isqrt(len(weights)), _FUSED) if len(weights) % n == 0), _FUSED)
-    rows = jnp.pad(weights, (0, -len(weights) % columns)).reshape(-1, columns)
-    totals = rows.sum(1)
-    total = totals.sum()
-    first, rest = _invert(totals, uniform * total)
-    return first * columns + _invert(get(rows, first), rest)[0], total
+    """An index drawn in proportion to `weights` by inversion, and the weights' total.
 
-
-def _invert(weights: jax.Array, target: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """The last index of positive weight whose earlier weights sum to at most `target`, and what is left."""
+    It picks one of a few groups, whose running sums are one matrix product, then goes on within that group.
+    """
     size = len(weights)
-    if size <= _FUSED:
-        earlier = jnp.dot(weights, np.triu(np.ones((size, size), np.float32), 1), precision="highest")
-    else:
-        earlier = jnp.pad(jnp.cumsum(weights)[:-1], (1, 0))
-    index = jnp.max(jnp.where((earlier <= target) & (weights > 0), lax.iota(jnp.int32, size), 0))
-    return index, target - get(earlier, index)
+    width = 1 if size <= _LANES else max(math.isqrt(size - 1) + 1, -(-size // _LANES))
+    groups = -(-size // width)
+    up_to = (np.arange(size)[:, None] // width <= np.arange(groups)).astype(np.float32)
+    sums = jnp.dot(weights, up_to, precision="highest")
+    target = jnp.minimum(uniform, 1 - 2.0**-22) * sums[-1]
+    group = jnp.minimum(total(sums <= target), groups - 1)
+    if width == 1:
+        return group, sums[-1]
+    before = jnp.where(group > 0, get(sums, group - 1), 0)
+    first = jnp.minimum(group * width, size - width)
+    members = lax.dynamic_slice_in_dim(weights, first, width, allow_negative_indices=False)
+    if size % width:  # the last group's slice reaches into the one before
+        members = jnp.where(first + lax.iota(jnp.int32, width) >= group * width, members, 0)
+    return first + weighted_choice(members, (target - before) / (get(sums, group) - before))[0], sums[-1]
 
 
 def count_below(read: Callable[[jax.Array], jax.Array], size: int, x: jax.Array) -> jax.Array:

@@ -12,14 +12,9 @@ import jax.numpy as jnp
 from jax import lax
 from jax.custom_batching import custom_vmap
 
-from jaxbandit.core.arrays import get, reduce
+from jaxbandit.core.arrays import get, on_cpu, smallest
 
 T = TypeVar("T")
-
-
-def on_cpu() -> bool:
-    """Whether JAX runs on the CPU by default. It only ever selects between equivalent programs."""
-    return jax.default_backend() == "cpu"
 
 
 @custom_vmap
@@ -88,7 +83,7 @@ def _over_seeds(change: Callable[..., Any], axes: list[int | None]) -> Callable[
 def _one_by_one(change: Callable[..., T], axes: Any, flags: jax.Array, values: T, rows: Any, args: Any) -> T:
     def next_seed(after: Any) -> jax.Array:
         seeds = lax.iota(jnp.int32, len(flags))
-        return reduce(jnp.where(flags & (seeds > after), seeds, len(flags)), jnp.min, len(flags))
+        return smallest(jnp.where(flags & (seeds > after), seeds, len(flags)))
 
     def visit(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
         seed, values = carry

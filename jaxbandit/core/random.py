@@ -37,6 +37,15 @@ def fold_in(key: jax.Array, counter: Number, stream: Number = 0) -> jax.Array:
     return jax.random.wrap_key_data(jnp.stack(words(key, counter, stream)), impl="threefry2x32")
 
 
+def offset(key: jax.Array, counter: Number, stream: int) -> jax.Array:
+    """Key number `counter` of a sequence that starts at a random `key`, given as raw key data.
+
+    Threefry gives independent output for any two keys, so counting is as good as hashing, and free.
+    """
+    steps = jnp.asarray(counter).astype(jnp.uint32) * np.array([0, 1], np.uint32) + np.array([stream, 0], np.uint32)
+    return jax.random.wrap_key_data(key + steps, impl="threefry2x32")
+
+
 def to_uniform(word: jax.Array) -> jax.Array:
     """A float32 strictly inside (0, 1), with 31 bits of resolution near 0."""
     return jnp.minimum(((word >> 1).astype(jnp.int32).astype(jnp.float32) + 0.5) * 2.0**-31, 1 - 2.0**-24)

@@ -13,8 +13,9 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import random
-from jaxbandit.core.control import any_seed, on_cpu
-from jaxbandit.core.floats import log1p_minus_x, real
+from jaxbandit.core.arrays import on_cpu
+from jaxbandit.core.control import any_seed
+from jaxbandit.core.floats import log1p, expm1, log1p_minus_x, real
 
 T = TypeVar("T")
 _SMALL_MEAN = 10  # below it a binomial is drawn by inversion
@@ -44,7 +45,7 @@ def propose_gamma(shape: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Arr
     y = random.to_normal(u) * lax.rsqrt(9 * d)
     # log(1 + y) less its first three terms
     series = -(y**4) * (1 / 4 - y * (1 / 5 - y * (1 / 6 - y * (1 / 7 - y / 8))))
-    remainder = jnp.where(jnp.abs(y) < 0.1, series, jnp.log1p(y) - y * (1 - y * (1 / 2 - y / 3)))
+    remainder = jnp.where(jnp.abs(y) < 0.1, series, log1p(y) - y * (1 - y * (1 / 2 - y / 3)))
     return d + d * y * (3 + y * (3 + y)), (y > -1) & ~(jnp.log(v) > 3 * d * remainder)
 
 
@@ -77,7 +78,7 @@ def binomial(key: jax.Array, trials: jax.Array, yes: jax.Array, no: jax.Array) -
 def _invert_binomial(trials: jax.Array, p: jax.Array, u: jax.Array) -> jax.Array:
     """Inversion through P(X > k), so that a rare first success keeps its digits."""
     n, odds = real(trials), p / (1 - p)
-    log_none = n * jnp.log1p(-p)
+    log_none = n * log1p(-p)
 
     def term(k: jax.Array, carry: jax.Array) -> jax.Array:
         mass, beyond, count = carry
@@ -86,7 +87,7 @@ def _invert_binomial(trials: jax.Array, p: jax.Array, u: jax.Array) -> jax.Array
         more = (u < beyond) & (next_mass > 1e-3 * beyond * (k > 0))
         return jnp.stack([next_mass, jnp.where(more, beyond - next_mass, 0), count + more])
 
-    start = jnp.stack([jnp.exp(log_none), -jnp.expm1(log_none), jnp.zeros_like(p)])
+    start = jnp.stack([jnp.exp(log_none), -expm1(log_none), jnp.zeros_like(p)])
     _, (_, _, count) = lax.while_loop(
         lambda carry: any_seed((carry[0] < _SMALL_TERMS) & (u < carry[1][1]).any()),
         lambda carry: (carry[0] + 1, term(*carry)),

@@ -32,7 +32,7 @@ class Checkpoint(NamedTuple):
 
     def keys(self, time: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The environment's and the policy's key for the round after `time` rounds."""
-        return random.fold_in(self.key, time, _ENV), random.fold_in(self.key, time, _POLICY)
+        return random.offset(self.key, time, _ENV), random.offset(self.key, time, _POLICY)
 
 
 @dataclass
@@ -68,8 +68,9 @@ class Game:
     def begin(self, key: jax.Array, policy_state: Any = None) -> Checkpoint:
         """One seed before its first round. `key` is raw key data."""
         spec, zero = self.spec, jnp.float32(0)
+        key = jnp.stack(random.words(key))  # users' keys may be consecutive, and the rounds count from this one
         state = self.policy.init(spec) if policy_state is None else self.policy.restore(spec, policy_state)
-        states = jax.tree.map(_strong, (state, self.env.init(random.fold_in(key, 0, _INIT))))
+        states = jax.tree.map(_strong, (state, self.env.init(random.offset(key, 0, _INIT))))
         pulls = jnp.zeros((*spec.action_shape, spec.n_arms), jnp.int32)
         return Checkpoint(key, jnp.int32(0), *states, pulls, (zero, zero), jnp.int32(0), jnp.array(False))
 
@@ -87,8 +88,8 @@ class Game:
 
     def lost(self, run: Checkpoint) -> jax.Array:
         """The regret so far; NaN after an arm or a parameter out of range."""
-        counted = (arrays.reduce(run.pulls, jnp.sum, 0) == run.time).all()
-        regret = sum(run.regret) if self.gaps is None else arrays.reduce(real(run.pulls) * self.gaps, jnp.sum, 0)
+        counted = (arrays.total(run.pulls) == run.time).all()
+        regret = sum(run.regret) if self.gaps is None else arrays.total(real(run.pulls) * self.gaps)
         return jnp.where(counted & self.valid, regret, np.nan)
 
 

@@ -2,9 +2,9 @@
 
 import jax
 
-from jaxbandit.core.control import on_cpu
+from jaxbandit.core.arrays import on_cpu
 
-_CPU = {"xla_cpu_prefer_vector_width": 512}
+_CPU: dict[str, int | str] = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_experimental_ynn_fusion_type": ""}
 _GPU: dict[str, int | str] = {}
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from jaxbandit.core import random
 from jaxbandit.core.checks import whole
-from jaxbandit.core.floats import in_float64, real
+from jaxbandit.core.floats import log1p, in_float64, real
 from jaxbandit.core.protocols import MAX_ARMS, MAX_COMPETITORS, Hold, Observation, Spec, Tally
 from jaxbandit.core.pytree import Number, dataclass, number, static
 from jaxbandit.environments.base import Environment
@@ -70,7 +70,7 @@ class CoalitionAuction(Environment):
 
     def noise(self, key: jax.Array) -> AuctionNoise:
         first, second = random.uniforms(key)
-        return AuctionNoise(jnp.log1p(-first), jnp.log1p(-second), random.uniforms(key, 1)[0])
+        return AuctionNoise(log1p(-first), log1p(-second), random.uniforms(key, 1)[0])
 
     def respond(self, state: Any, noise: AuctionNoise, arm: jax.Array) -> tuple[Any, Observation]:
         sent, bidders = self._sizes(arm)

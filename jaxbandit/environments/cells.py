@@ -8,7 +8,7 @@ from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import running_sum, weighted_choice
-from jaxbandit.core.floats import real
+from jaxbandit.core.floats import log1p, expm1, real
 from jaxbandit.core.protocols import Hold
 from jaxbandit.core.samplers import binomial, descend, multinomial, tree_totals
 from jaxbandit.environments.law import ValueLaw
@@ -95,7 +95,7 @@ class Cells(NamedTuple):
 
 def _highest_within(low: jax.Array, high: jax.Array | float, count: jax.Array | int, u: jax.Array) -> jax.Array:
     """The position of the highest of `count` values, given that it lies in (low, high]."""
-    return high + jnp.log1p(u * jnp.expm1(count * (low - high))) / count
+    return high + log1p(u * expm1(count * (low - high))) / count
 
 
 def _split_pairs(key: jax.Array, counts: jax.Array, low: jax.Array, high: jax.Array) -> tuple[jax.Array, jax.Array]:

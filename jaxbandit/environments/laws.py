@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxbandit.core.floats import log1mexp
+from jaxbandit.core.floats import log1p, expm1, log1mexp
 from jaxbandit.core.pytree import Number, dataclass, number
 from jaxbandit.environments.law import ValueLaw
 
@@ -39,10 +39,10 @@ class Bernoulli(ScaledLaw):
     scale: Number = number(1.0, 0, ends="(]")
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
-        return jnp.full_like(x, jnp.log1p(-self.q))
+        return jnp.full_like(x, log1p(-self.q))
 
     def unit_value_at(self, log_u: jax.Array) -> jax.Array:
-        return (log_u > jnp.log1p(-self.q)).astype(log_u.dtype)
+        return (log_u > log1p(-self.q)).astype(log_u.dtype)
 
     def reward_per_bidder(self, bidders: jax.Array) -> jax.Array:
         return self.scale * self.q * (1 - self.q) ** (bidders - 1)
@@ -72,16 +72,16 @@ class TruncatedExponential(ScaledLaw):
     scale: Number = number(1.0, 0, ends="(]")
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
-        mass = jnp.expm1(-self.a)
-        below = jnp.expm1(-self.a * x) / mass
-        above = jnp.exp(-self.a * x) * jnp.expm1(-self.a * (1 - x)) / mass
-        return jnp.where(below < 0.5, jnp.log(below), jnp.log1p(-above))
+        mass = expm1(-self.a)
+        below = expm1(-self.a * x) / mass
+        above = jnp.exp(-self.a * x) * expm1(-self.a * (1 - x)) / mass
+        return jnp.where(below < 0.5, jnp.log(below), log1p(-above))
 
     def unit_value_at(self, log_u: jax.Array) -> jax.Array:
-        mass, above = -jnp.expm1(-self.a), -jnp.expm1(log_u)
+        mass, above = -expm1(-self.a), -expm1(log_u)
         # A steep law keeps the digits of its tail in the first form, a flat one in the second.
         steep = jnp.log(jnp.exp(-self.a) + above * mass)
-        return -jnp.where(self.a > 0.5, steep, jnp.log1p((above - 1) * mass)) / self.a
+        return -jnp.where(self.a > 0.5, steep, log1p((above - 1) * mass)) / self.a
 
 
 @dataclass

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxbandit.core.floats import log1p_minus_x
+from jaxbandit.core.floats import expm1, log1p_minus_x
 
 FLOOR = -1e4  # stands for log 0, so that 0 times it is 0
 
@@ -16,12 +16,12 @@ def top_two(log_first: jax.Array, log_second: jax.Array, bidders: jax.Array) -> 
 
 def highest_mass(low: jax.Array, high: jax.Array, count: jax.Array | int) -> jax.Array:
     """The chance that the highest of `count` values lies in the cell."""
-    return -jnp.exp(count * high) * jnp.expm1(count * jnp.minimum(low - high, 0))
+    return -jnp.exp(count * high) * expm1(count * jnp.minimum(low - high, 0))
 
 
 def second_log_cdf(position: jax.Array, bidders: jax.Array) -> jax.Array:
     """log G, where G = c F^(c-1) - (c-1) F^c is the law of the second highest value (Remark 1)."""
-    others, above = bidders - 1, -jnp.expm1(position)
+    others, above = bidders - 1, -expm1(position)
     return others * jnp.where(above < 0.3, log1p_minus_x(-above), position + above) + log1p_minus_x(others * above)
 
 
@@ -30,7 +30,7 @@ def second_position(log_g: jax.Array, bidders: jax.Array) -> jax.Array:
     others, target = bidders - 1, jnp.clip(log_g, FLOOR, -1e-30)
     position = target / others - jnp.sqrt(-2 * target / (others * bidders))
     for _ in range(3):
-        above = -jnp.expm1(position)
+        above = -expm1(position)
         slope = others * bidders * above / (1 + others * above)
         position = position - (second_log_cdf(position, bidders) - target) / slope
     return jnp.where(log_g < 0, jnp.where(log_g > FLOOR, position, FLOOR), 0)
@@ -38,9 +38,9 @@ def second_position(log_g: jax.Array, bidders: jax.Array) -> jax.Array:
 
 def tie_mass(low: jax.Array, high: jax.Array, bidders: jax.Array) -> jax.Array:
     """The chance that both lie in the cell."""
-    return -jnp.exp(bidders * high) * jnp.expm1(second_log_cdf(jnp.minimum(low - high, 0), bidders))
+    return -jnp.exp(bidders * high) * expm1(second_log_cdf(jnp.minimum(low - high, 0), bidders))
 
 
 def second_mass(low: jax.Array, high: jax.Array, bidders: jax.Array) -> jax.Array:
     """The chance that the second highest lies in the cell."""
-    return tie_mass(low, high, bidders) - bidders * jnp.expm1(high) * highest_mass(low, high, bidders - 1)
+    return tie_mass(low, high, bidders) - bidders * expm1(high) * highest_mass(low, high, bidders - 1)

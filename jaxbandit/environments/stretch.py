@@ -7,7 +7,7 @@ import jax.numpy as jnp
 
 from jaxbandit.core import random
 from jaxbandit.core.control import select, when
-from jaxbandit.core.floats import real
+from jaxbandit.core.floats import log1p, real
 from jaxbandit.core.protocols import FOREVER, Hold
 from jaxbandit.core.samplers import binomial, gamma, until_accepted
 from jaxbandit.environments.cells import Cells
@@ -30,7 +30,7 @@ class Stretch(NamedTuple):
 
 def _failures(uniform: jax.Array, chance: jax.Array) -> jax.Array:
     """A geometric draw: the failures before the first success."""
-    failures = jnp.log1p(-uniform) / jnp.log1p(-jnp.clip(chance, 1e-30, 1))
+    failures = log1p(-uniform) / log1p(-jnp.clip(chance, 1e-30, 1))
     return jnp.minimum(failures, FOREVER - 255).astype(jnp.int32)
 
 
@@ -40,7 +40,7 @@ def draw_stretch(key: jax.Array, law: ValueLaw, sent: jax.Array, bidders: jax.Ar
     losses = _failures(random.uniforms(key, 1, _SINGLE)[0], sent / bidders)
     kinds = 3 if hold.feedback == "both" else 1
     counts = None if hold.cells is None else jnp.zeros((kinds, len(hold.cells[0])), jnp.int32)
-    last = top_two(jnp.log1p(-first), jnp.log1p(-second), bidders)
+    last = top_two(log1p(-first), log1p(-second), bidders)
     single = Stretch(jnp.minimum(losses, hold.rounds), jnp.int32(0), counts, losses < hold.rounds, *last)
     return when(hold.wins > 1, _draw_many, single, key, law, sent, bidders, hold)
 

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbandit.core.floats import log1mexp, log_fraction, real
+from jaxbandit.core.floats import log1p, expm1, log1mexp, log_fraction, real
 from jaxbandit.core.kl import kl_rise
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR
@@ -84,9 +84,9 @@ class Evidence(NamedTuple):
         others = real(sizes + self.competitors - 1)[:, None]
 
         def integrand(log_cdf: jax.Array) -> jax.Array:
-            return -jnp.exp(others * log_cdf) * jnp.expm1(log_cdf)
+            return -jnp.exp(others * log_cdf) * expm1(log_cdf)
 
-        peak = jnp.maximum(-jnp.log1p(1 / others), FLOOR)
+        peak = jnp.maximum(-log1p(1 / others), FLOOR)
         at_low, at_high = integrand(low), integrand(high)
         greatest = jnp.where(peak < low, at_low, jnp.where(peak > high, at_high, integrand(peak)))
         lower, upper = (real(sizes) * integrate(x, widths) for x in (jnp.minimum(at_low, at_high), greatest))

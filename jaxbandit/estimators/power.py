@@ -9,7 +9,7 @@ from jax import lax
 
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get, ordered_bits
-from jaxbandit.core.floats import log_fraction, real
+from jaxbandit.core.floats import expm1, log_fraction, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR, second_position
 from jaxbandit.estimators.summary import BidSummary
@@ -23,7 +23,7 @@ class StepCdf(NamedTuple):
 
     def above(self) -> jax.Array:
         """1 - F on each stretch."""
-        return -jnp.expm1(self.log_cdf)
+        return -expm1(self.log_cdf)
 
     def powers(self, sent: jax.Array, competitors: Number) -> jax.Array:
         """(arms, stretches) F^(n+p-1) for each n in `sent`."""
@@ -36,7 +36,7 @@ class StepCdf(NamedTuple):
 
 def integrate(values: jax.Array, weights: jax.Array) -> jax.Array:
     """Σ values·weights over the last axis."""
-    return arrays.reduce(values * weights, jnp.sum, 0)
+    return arrays.total(values * weights)
 
 
 def power_cdf(widths: jax.Array, below: jax.Array, total: jax.Array, bidders: Number, feedback: str) -> StepCdf:
@@ -73,6 +73,6 @@ def best_arm(
     rewards = real(arms + 1) * per_campaign
     peak = ((jnp.roll(rise, 1) >= 0) | (arms == first)) & ((rise <= 0) | (arms == last))
     height = jnp.where(peak & (arms >= first) & (arms <= last), ordered_bits(rewards), -1)
-    highest = arrays.reduce(height, jnp.max, -1)
-    smallest = arrays.reduce(jnp.where(height == highest, arms, n_arms), jnp.min, n_arms)
+    highest = arrays.largest(height)
+    smallest = arrays.smallest(jnp.where(height == highest, arms, n_arms))
     return jnp.where(get(height, current) == highest, current, smallest), rewards

@@ -54,7 +54,7 @@ class BidSummary(NamedTuple):
 
     def size(self) -> jax.Array:
         """The number of points in use."""
-        return arrays.reduce((self.points < np.inf).astype(jnp.int32), jnp.sum, 0).astype(jnp.int32)
+        return arrays.total((self.points < np.inf).astype(jnp.int32)).astype(jnp.int32)
 
     def steps(self) -> tuple[jax.Array, jax.Array, jax.Array]:
         """The ECDF: the width of the stretch below each point, the bids below that point, and all bids."""
@@ -76,7 +76,7 @@ class BidSummary(NamedTuple):
 
     def with_point_for(self, value: jax.Array) -> "BidSummary":
         """This exact summary with an empty point at the new `value`; or with fixed points, if it is full."""
-        slot = arrays.reduce((self.points < value).astype(jnp.int32), jnp.sum, 0)
+        slot = arrays.total((self.points < value).astype(jnp.int32))
 
         def insert(x: jax.Array, new: Number = 0) -> jax.Array:
             return jnp.where(slot > _SLOTS, x, jnp.where(slot == _SLOTS, new, jnp.roll(x, 1, -1)))

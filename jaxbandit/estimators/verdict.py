@@ -9,7 +9,7 @@ from jax import lax
 
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get
-from jaxbandit.core.control import on_cpu
+from jaxbandit.core.arrays import on_cpu
 from jaxbandit.core.floats import real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
@@ -54,10 +54,10 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
         )
         arms = lax.iota(jnp.int32, n_arms)
         rival = (arms >= first) & (arms <= last) & (arms != best)
-        share = arrays.reduce(jnp.where(rival, growth, 1), jnp.min, 1)
+        share = arrays.smallest(jnp.where(rival, growth, 1))
         more = jnp.where(share > 0, jnp.minimum(share, 0.5 / _TAIL) * real(total), 0).astype(jnp.int32)
         floor, ceiling = (
-            get(head.points, arrays.reduce(x.astype(jnp.int32), jnp.sum, 0) - 1) for x in (in_tail, below < total)
+            get(head.points, arrays.total(x.astype(jnp.int32)) - 1) for x in (in_tail, below < total)
         )
         return Verdict(best, total + more, floor, ceiling, head.exact)
 

@@ -57,7 +57,7 @@ class EXP3(Policy):
 
     def choose(self, state: EXP3State, noise: jax.Array) -> tuple[EXP3State, jax.Array]:
         # Losses are never negative, so their bits sort as they do.
-        least = arrays.reduce(lax.bitcast_convert_type(state.losses, jnp.int32), jnp.min, 2**31 - 1)
+        least = arrays.smallest(lax.bitcast_convert_type(state.losses, jnp.int32))
         losses = state.losses - lax.bitcast_convert_type(least, jnp.float32)
         weights = jnp.exp(-self._rate(state) * losses)
         arm, total = weighted_choice(weights, noise)

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxbandit.core.arrays import get
-from jaxbandit.core.control import any_seed, on_cpu, row, when
+from jaxbandit.core.arrays import get, on_cpu
+from jaxbandit.core.control import any_seed, row, when
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static

@@ -43,7 +43,8 @@ class OSUB(Policy):
         return state._replace(arms=state.arms.update(obs))
 
     def noise(self, key: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return random.words(key)
+        first, second = random.words(key)
+        return first, random.to_uniform(second)
 
     def choose(self, state: OSUBState, noise: tuple[jax.Array, jax.Array]) -> tuple[OSUBState, jax.Array]:
         arms = state.arms
@@ -51,11 +52,20 @@ class OSUB(Policy):
         leader = random_argmax(means, noise[0])
         sweeping = get(means, leader) == np.inf
         before = get(state.led, leader)
-        near = leader + np.arange(-1, 2, dtype=np.int32)
-        mean, inv_sqrt_pulls = get(arms.mean, near), get(arms.inv_sqrt_pulls, near)
-        level = jnp.log(real(before + 1)) * inv_sqrt_pulls**2
-        index = mean + jnp.sqrt(2 * level) if arms.gaussian else kl_upper(mean, level)
-        index = jnp.where(inv_sqrt_pulls == np.inf, np.inf if arms.gaussian else 1, index)
-        best = random_argmax(jnp.where((near >= 0) & (near < len(means)), index, -np.inf), noise[1])
+        log_led = jnp.log(real(before + 1))
+
+        def index(arm: jax.Array) -> jax.Array:
+            mean, inv_sqrt_pulls = get(arms.mean, arm), get(arms.inv_sqrt_pulls, arm)
+            level = log_led * inv_sqrt_pulls**2
+            bound = mean + jnp.sqrt(2 * level) if arms.gaussian else kl_upper(mean, level)
+            bound = jnp.where(inv_sqrt_pulls == np.inf, np.inf if arms.gaussian else 1, bound)
+            return jnp.where((arm >= 0) & (arm < len(means)), bound, -np.inf)
+
+        # Three scalars vectorise across seeds; one array of three would not.
+        left, own, right = (index(leader + side) for side in (-1, 0, 1))
+        highest = jnp.maximum(jnp.maximum(left, own), right)
+        left, own, right = (jnp.int32(x == highest) for x in (left, own, right))
+        pick = (noise[1] * real(left + own + right)).astype(jnp.int32)
+        best = jnp.int32(pick >= left) + (pick >= left + own)
         arm = jnp.where(sweeping | (before % 3 == 0) | (leader < 0), leader, leader + best - 1)
         return state._replace(led=arrays.add(state.led, leader, (~sweeping).astype(jnp.int32))), arm

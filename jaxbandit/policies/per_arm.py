@@ -36,7 +36,7 @@ class PerArmPolicy(CoMAB):
     def remember_counts(self, state: AuctionState, arm: jax.Array, counts: jax.Array) -> AuctionState:
         summaries, wins = state.memory
         summaries = summaries._replace(counts=arrays.add(summaries.counts, arm, counts[0]))
-        total = arrays.reduce(counts[0], jnp.sum, 0).astype(jnp.int32)
+        total = arrays.total(counts[0]).astype(jnp.int32)
         return state._replace(memory=PerArm(summaries, arrays.add(wins, arm, total)))
 
     def summary(self, state: AuctionState) -> tuple[BidSummary, jax.Array]:
