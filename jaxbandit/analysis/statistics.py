@@ -1,0 +1,51 @@
+"""Summaries of regret over seeds."""
+
+from typing import Any
+
+import numpy as np
+
+
+def standard_error(samples: np.ndarray) -> Any:
+    """Of the mean over the first axis; NaN for one seed."""
+    if len(samples) < 2:
+        return np.full(samples.shape[1:], np.nan)[()]
+    return samples.std(0, dtype=np.float64, ddof=1) / np.sqrt(len(samples))
+
+
+def summarize(samples: np.ndarray) -> dict[str, Any]:
+    """The mean over the first axis, its standard error, and the first and last deciles."""
+    first, last = np.quantile(samples, [0.1, 0.9], axis=0)
+    mean = samples.mean(0, dtype=np.float64)
+    return {"regret": mean, "standard_error": standard_error(samples), "first_decile": first, "last_decile": last}
+
+
+def mean_difference(a: np.ndarray, b: np.ndarray, paired: bool, level: float) -> tuple[float, float, float]:
+    """The mean of `a` less that of `b`, and the ends of its paired t interval, or of Welch's."""
+    from scipy.special import stdtrit
+
+    a, b = a.astype(np.float64), b.astype(np.float64)
+    samples, difference = [a - b] if paired else [a, b], a.mean() - b.mean()
+    variances = [standard_error(x) ** 2 for x in samples]
+    half = np.sqrt(sum(variances))
+    if half > 0:
+        freedom = 1 / sum((v / half**2) ** 2 / (len(x) - 1) for v, x in zip(variances, samples, strict=True))
+        half *= stdtrit(freedom, (1 + level) / 2)
+    return difference, difference - half, difference + half
+
+
+def lai_robbins(means: Any, scale: float | None = None) -> float:
+    """The C of the bound C ln t: Σ gap / kl(mean, best), for Bernoulli arms or Gaussian ones of this `scale`."""
+    from scipy.special import rel_entr
+
+    means = np.asarray(means, np.float64)
+    best, worse = means.max(), means[means < means.max()]
+    if scale is not None:
+        return float(np.sum(2 * float(scale) ** 2 / (best - worse)))
+    return float(np.sum((best - worse) / (rel_entr(worse, best) + rel_entr(1 - worse, 1 - best))))
+
+
+def is_unimodal(rewards: Any) -> bool:
+    """Whether no reward lies below one on each side of it, by more than float32's rounding."""
+    rewards = np.asarray(rewards, np.float64)
+    walls = np.minimum(np.maximum.accumulate(rewards), np.maximum.accumulate(rewards[::-1])[::-1])
+    return bool((rewards >= walls - 1e-6 * abs(walls)).all())

@@ -1,0 +1,127 @@
+"""`jaxbandit curve`."""
+
+import inspect
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxbandit.cli.output import figure, say, show_table, spans
+
+_MAX_ROWS = 25
+
+
+def curve(
+    source: Annotated[
+        str, typer.Argument(help='An experiment file, a CSV file of values, or a law such as "Beta(0.35, 0.63)".')
+    ],
+    max_campaigns: Annotated[int | None, typer.Option("--max-campaigns", "-N", help="The most to send.")] = None,
+    competitors: Annotated[int | None, typer.Option("--competitors", "-p", help="The other bidders.")] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw the curve in this .png, .pdf or .svg file.")] = None,
+    csv: Annotated[Path | None, typer.Option(help="Write every point to this CSV file.")] = None,
+) -> None:
+    """Show the exact reward r(n) of sending n campaigns.
+
+    Also shows the best n, and whether r is unimodal, as the auction policies assume by default.
+    """
+    import numpy as np
+
+    from jaxbandit import Markets
+    from jaxbandit.analysis.plots import arm_axis
+    from jaxbandit.analysis.statistics import is_unimodal
+
+    if csv and Path(source).exists() and csv.exists() and csv.samefile(source):
+        raise ValueError(f"--csv would overwrite the input, {source}")
+    env = _environment(source, {"n_arms": max_campaigns, "competitors": competitors})
+    is_split = isinstance(env, Markets)
+    curves = {}
+    for number, part in enumerate(env.auctions if is_split else [env], 1):
+        if not hasattr(part, "mean_rewards"):
+            raise ValueError(f"{type(part).__name__} has no mean_rewards(), so it has no curve")
+        rewards = np.asarray(part.mean_rewards())
+        gaps = np.asarray(part.gaps()) if hasattr(part, "gaps") else rewards.max() - rewards
+        axis, x = arm_axis(part, len(rewards))
+        curves[number] = (x, rewards, gaps)
+        if is_split:
+            say(f"Market {number}")
+        _show(axis, x, rewards, gaps)
+        say(f"Best {axis}: {spans(x[gaps == 0])}, with mean reward {figure(rewards.max(), 6)}")
+        say(f"Unimodal: {'yes' if is_unimodal(rewards) else 'no'}")
+        if is_split:
+            say()
+    if is_split:
+        say(f"Best split of {env.budget} campaigns: {', '.join(map(str, env.best_allocation()))}")
+    _write(curves, axis, is_split, plot, csv)
+
+
+def _environment(source: str, sizes: dict[str, int | None]) -> Any:
+    import dataclasses
+
+    from jaxbandit import CoalitionAuction
+    from jaxbandit.cli.experiment import read_environment
+    from jaxbandit.cli.objects import Builder
+
+    given = {name: size for name, size in sizes.items() if size is not None}
+    if source.lower().endswith(".toml"):
+        env = read_environment(Path(source))
+        if given and not isinstance(env, CoalitionAuction):
+            raise ValueError(f"--max-campaigns and --competitors are for one auction, not {type(env).__name__}")
+        return dataclasses.replace(env, **given) if given else env
+    if given != sizes:
+        raise ValueError("a law or a file of values needs --max-campaigns and --competitors")
+    return CoalitionAuction(Builder(Path()).law(_law_table(source), "values"), **given)
+
+
+def _law_table(source: str) -> dict[str, Any]:
+    """A file's name, or a call such as "Beta(0.35, b=0.63)", as an experiment file would spell it."""
+    import ast
+
+    from jaxbandit.analysis.encoding import public_class
+
+    if Path(source).is_file() or not re.fullmatch(r"\w+\s*(\(.*)?", source):
+        return {"file": source}
+    try:
+        call: Any = ast.parse(source if "(" in source else f"{source}()", mode="eval").body
+        name, args = call.func.id, [ast.literal_eval(arg) for arg in call.args]
+        table = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
+        cls = public_class(name)
+        return {"type": name} | (inspect.signature(cls).bind_partial(*args, **table).arguments if cls else {})
+    except (SyntaxError, ValueError, TypeError, AttributeError) as error:
+        raise ValueError(f'{source} is not a file, or a law such as "Beta(0.35, 0.63)": {error}') from error
+
+
+def _show(axis: str, x: Any, rewards: Any, gaps: Any) -> None:
+    """Every arm, or for a long curve those around the best and a spread of the rest."""
+    import numpy as np
+
+    rows = np.arange(len(x))
+    if len(x) > _MAX_ROWS:
+        spread = np.round(np.concatenate([np.geomspace(1, len(x), 9), np.linspace(1, len(x), 5)])).astype(int) - 1
+        rows = np.intersect1d(rows, np.union1d(spread, gaps.argmin() + np.arange(-3, 5)))
+    cells = [[x[i], figure(rewards[i], 6), figure(gaps[i], 3) if gaps[i] else "best"] for i in rows]
+    show_table([axis, "mean reward", "below the best"], cells, left=0)
+    say(f"These are {len(rows)} of {len(x):,} points; --csv writes them all." if len(rows) < len(x) else "")
+
+
+def _write(curves: dict[int, Any], axis: str, is_split: bool, plot: Path | None, csv: Path | None) -> None:
+    from jaxbandit.analysis import figures
+    from jaxbandit.analysis.files import write_csv
+    from jaxbandit.analysis.plots import draw_rewards
+
+    if plot:
+        ax = figures.new_figure(6.5).subplots()
+        for (number, (x, rewards, gaps)), style in zip(curves.items(), figures.line_styles(), strict=False):
+            draw_rewards(ax, x, rewards, gaps == 0, label=f"market {number}", **style)
+        ax.set(xlabel=axis, ylabel="mean reward (dots: the best)")
+        if is_split:
+            figures.add_legend(ax)
+        figures.finish(ax, None, plot)
+        say(f"Wrote {plot}")
+    if csv:
+        import pandas as pd
+
+        columns = (axis.split()[-1], "reward", "gap")
+        frames = {number: pd.DataFrame(dict(zip(columns, one, strict=True))) for number, one in curves.items()}
+        write_csv(pd.concat(frames, names=["market"]).reset_index("market", drop=not is_split), csv)
+        say(f"Wrote {csv}")

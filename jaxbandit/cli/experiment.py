@@ -1,0 +1,141 @@
+"""Reading and checking an experiment file."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import jaxbandit
+from jaxbandit.analysis import figures
+from jaxbandit.analysis.encoding import encode
+from jaxbandit.analysis.grid import labelled_axes
+from jaxbandit.analysis.storage import versions
+from jaxbandit.cli.objects import Builder, check_keys
+from jaxbandit.core.checks import whole
+from jaxbandit.engine.plan import recorded_times
+from jaxbandit.engine.simulate import seed_numbers
+
+_KEYS = ("title", "horizon", "seeds", "key", "times", "engine", "env", "policies", "sweep", "plot")
+_NUMERIC_LAYERS = ("core", "environments", "estimators", "policies", "engine")
+
+
+@dataclasses.dataclass(frozen=True)
+class Experiment:
+    """What a file asks for. `axes` is None unless it is a sweep; `plot` holds options of `Comparison.plot`."""
+
+    text: str
+    env: Any
+    policies: dict[str, Any]
+    axes: dict[str, dict[Any, Any]] | None
+    times: np.ndarray
+    seeds: int
+    key: int
+    engine: str
+    plot: dict[str, Any]
+    sources: list[Path]
+
+    @functools.cached_property
+    def fingerprint(self) -> str:
+        """A digest of all that the numbers depend on: settings, values, users' code, the library and the device."""
+        arrays: list[np.ndarray] = []
+        settings = {key: value for key, value in tomllib.loads(self.text).items() if key not in ("title", "plot")}
+        built = encode([self.env, self.policies, self.axes], arrays)
+        digest = hashlib.sha256(json.dumps([sorted(settings.items()), built, versions()], default=str).encode())
+        package = Path(jaxbandit.__file__).parent
+        library = sorted(path for layer in _NUMERIC_LAYERS for path in (package / layer).rglob("*.py"))
+        for data in (*(array.tobytes() for array in arrays), *(path.read_bytes() for path in self.sources + library)):
+            digest.update(hashlib.sha256(data).digest())
+        return digest.hexdigest()[:16]
+
+
+def read_experiment(path: Path) -> Experiment:
+    """The checked experiment in a file."""
+    text, table = _parsed(path, ("horizon", "env", "policies"))
+    builder = Builder(path.parent)
+    times = recorded_times(table["horizon"], table.get("times"), None)
+    seeds, key = len(seed_numbers(table.get("seeds", 100))), whole("key", table.get("key", 0), 0, 2**64 - 1)
+    plot = _plot_options(table)
+    env = builder.call(table["env"], "env", "CoalitionAuction")
+    policies = _policies(table["policies"], builder)
+    axes = None
+    if "sweep" in table:
+        check_keys(table["sweep"], "sweep", table["sweep"])
+        swept = {name: _swept(name, values, builder) for name, values in _paths(table["sweep"])}
+        if "policy" in swept:
+            raise ValueError("sweep: list the policies under [policies]; each of them is swept")
+        axes = labelled_axes({"policy": policies} | swept if swept and len(policies) > 1 else swept)
+    engine = table.get("engine", "auto")
+    return Experiment(text, env, policies, axes, times, seeds, key, engine, plot, builder.code.sources())
+
+
+def read_environment(path: Path) -> Any:
+    """The environment of an experiment file, which needs nothing else."""
+    return Builder(path.parent).call(_parsed(path, ("env",))[1]["env"], "env", "CoalitionAuction")
+
+
+def _parsed(path: Path, required: tuple[str, ...]) -> tuple[str, dict[str, Any]]:
+    try:
+        text = path.read_text("utf-8-sig")
+        table = tomllib.loads(text)
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text, which TOML requires: save it as UTF-8") from error
+    except tomllib.TOMLDecodeError as error:
+        raise ValueError(f"{path} is not valid TOML: {error}") from error
+    for name in ("env", "policies", "plot", "sweep"):
+        if isinstance(table.get(name), dict) and (
+            stray := sorted(table[name].keys() & {"horizon", "seeds"} - {*table})
+        ):
+            raise ValueError(f"{name}: {stray[0]!r} belongs at the top of the file, above the first [table]")
+    check_keys(table, "", _KEYS, required)
+    return text, table
+
+
+def _policies(node: Any, builder: Builder) -> dict[str, Any]:
+    if isinstance(node, list) and all(isinstance(name, str) for name in node) and len(set(node)) == len(node):
+        node = dict(zip(node, node, strict=True))
+    if not isinstance(node, dict) or not node:
+        raise ValueError('policies must be a table such as [policies.UCB1], or a list of different names: ["UCB1"]')
+    return {name: builder.call(table, f"policies.{name}", name) for name, table in node.items()}
+
+
+def _paths(table: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """TOML nests `env.competitors = ...` unless the key is quoted. Both mean the same path."""
+    for key, value in table.items():
+        if isinstance(value, dict):
+            yield from _paths(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def _swept(path: str, values: Any, builder: Builder) -> dict[Any, Any]:
+    """An axis's values. Those that the file spells as text or tables are labelled as it spells them."""
+    if not isinstance(values, list):
+        raise ValueError(f"sweep: {path} needs a list of values, got {values!r}")
+    is_law = path.startswith("env.") and path.endswith(".values") and not path.endswith(".values.values")
+    built = {_spelled(value): (builder.law if is_law else builder.value)(value, f"sweep.{path}") for value in values}
+    if len(built) < len(values):
+        raise ValueError(f"sweep: {path} has a value twice")
+    return built
+
+
+def _spelled(node: Any) -> Any:
+    if isinstance(node, dict):
+        arguments = ", ".join(f"{key}={_spelled(value)}" for key, value in node.items() if key != "type")
+        return f"{node.get('type', '')}({arguments})"
+    return node if isinstance(node, int | float) else str(node)
+
+
+def _plot_options(table: dict[str, Any]) -> dict[str, Any]:
+    options = table.get("plot", {})
+    check_keys(options, "plot", ("band", "log_x", "log_y"))
+    figures.choice("plot.band", options.get("band", "none"), figures.BANDS)
+    for name in ("log_x", "log_y"):
+        if not isinstance(options.get(name, False), bool):
+            raise ValueError(f"plot.{name} must be true or false, got {options[name]!r}")
+    return options | {"title": str(table.get("title", ""))}

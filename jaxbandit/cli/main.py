@@ -1,0 +1,100 @@
+"""The `jaxbandit` command. Each subcommand imports what it needs when it runs, so that help is quick."""
+
+import os
+import platform
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import jaxbandit
+from jaxbandit.cli.curve import curve
+from jaxbandit.cli.output import printable
+from jaxbandit.cli.plot import plot
+from jaxbandit.cli.recommend import recommend
+from jaxbandit.cli.reproduce import reproduce
+from jaxbandit.cli.run import run
+
+INTERRUPTED = 130
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for _command in (run, curve, plot, recommend, reproduce):
+    app.command()(_command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"jaxbandit {jaxbandit.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+    debug: Annotated[bool, typer.Option("--debug", help="Show a traceback after an error.")] = False,
+) -> None:
+    """Simulate bandit policies, and choose how many campaigns to send to a second-price auction."""
+    context.ensure_object(dict)["debug"] = debug
+
+
+def execute(args: Sequence[str] | None = None) -> int:
+    """Run a command line and return its exit status. An error becomes one line on standard error."""
+    options: dict[str, bool] = {}
+    try:
+        app(args, prog_name="jaxbandit", obj=options)
+    except SystemExit as ending:
+        if ending.code == INTERRUPTED:  # typer's answer to Ctrl-C
+            print("\nInterrupted.", file=sys.stderr)
+        return ending.code if isinstance(ending.code, int) else int(ending.code is not None)
+    except Exception as error:
+        if options.get("debug"):
+            traceback.print_exc()
+        print(f"Error: {printable(_explained(error))}", file=sys.stderr)
+        return 1
+    return 0
+
+
+def main() -> None:
+    """The program's entry point."""
+    _keep_compiled_programs()
+    sys.exit(execute())
+
+
+def _explained(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename2 or error.filename}: {error.strerror}"
+    from jaxbandit.cli.user_code import is_users
+
+    lines = str(error).strip().splitlines() or [""]
+    places = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+    if places:
+        return f"{places[-1].filename}, line {places[-1].lineno}: {type(error).__name__}: {lines[0]}"
+    if isinstance(error, ValueError | TypeError | MemoryError | OSError):
+        return " ".join(lines) or type(error).__name__
+    return f"{type(error).__name__}: {lines[0]} (jaxbandit --debug shows where)"
+
+
+def _keep_compiled_programs() -> None:
+    """Use JAX's compilation cache, unless the user has set it up. Hosts that share a home get a folder each."""
+    if "JAX_COMPILATION_CACHE_DIR" in os.environ:
+        return
+    try:
+        folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "jaxbandit", platform.node())
+        folder.mkdir(parents=True, exist_ok=True)
+    except (OSError, RuntimeError):
+        return
+    settings = {"jax_compilation_cache_dir": str(folder), "jax_persistent_cache_min_compile_time_secs": 0.05}
+    for name, value in settings.items():
+        os.environ[name.upper()] = str(value)  # JAX reads these when it is imported
+        if "jax" in sys.modules:
+            sys.modules["jax"].config.update(name, value)

@@ -1,0 +1,55 @@
+"""What the command prints. Users' text is never read as markup or as a terminal's control codes."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+
+def printable(text: Any) -> str:
+    """`text` on one line, with control characters spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def say(text: Any = "") -> None:
+    """Print one line."""
+    print(printable(text), flush=True)
+
+
+def table_lines(header: Sequence[Any], rows: Iterable[Sequence[Any]], left: int = 1) -> list[str]:
+    """A table whose first `left` columns are flush left and the rest flush right. No cell is ever cut short."""
+    from rich.cells import cell_len
+
+    cells = [[printable(cell) for cell in row] for row in (header, *rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    cells.insert(1, ["-" * width for width in widths])
+
+    def padded(place: int, cell: str) -> str:
+        room = " " * (widths[place] - cell_len(cell))
+        return cell + room if place < left else room + cell
+
+    return ["  ".join(padded(*cell) for cell in enumerate(row)).rstrip() for row in cells]
+
+
+def show_table(header: Sequence[Any], rows: Iterable[Sequence[Any]], left: int = 1) -> None:
+    """Print `table_lines`."""
+    for line in table_lines(header, rows, left):
+        say(line)
+
+
+def figure(number: float, digits: int = 4) -> str:
+    """A number to about `digits` significant digits, with an exponent only if it is tiny or huge."""
+    if not math.isfinite(number):
+        return "-"
+    if not 1e-4 <= abs(number) < 1e12:
+        return f"{number:.{digits}g}"
+    return f"{number:,.{max(digits - 1 - math.floor(math.log10(abs(number))), 0)}f}"
+
+
+def spans(numbers: Iterable[int]) -> str:
+    """Increasing whole numbers, with long runs as "3 to 9"."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if not runs or number != runs[-1][-1] + 1:
+            runs.append([])
+        runs[-1].append(number)
+    return ", ".join(f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)

@@ -1,0 +1,1 @@
+"""What `jaxbandit reproduce` runs, draws and reports."""

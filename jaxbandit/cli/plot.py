@@ -1,0 +1,50 @@
+"""`jaxbandit plot`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxbandit.cli.output import say
+
+
+def plot(
+    results: Annotated[Path, typer.Argument(help="A file from jaxbandit.save, or a folder from jaxbandit run.")],
+    out: Annotated[
+        Path | None, typer.Option(help="A .png, .pdf or .svg file. [default: beside the results, as NAME-KIND.png]")
+    ] = None,
+    kind: Annotated[str | None, typer.Option(help="regret, final or pulls; for a sweep, lines or heatmap.")] = None,
+    band: Annotated[str | None, typer.Option(help="deciles, quartiles, se or none.")] = None,
+    log_x: Annotated[bool, typer.Option("--log-x", help="Put rounds, or a sweep's axis, on a log scale.")] = False,
+    log_y: Annotated[bool, typer.Option("--log-y", help="Put regret on a log scale.")] = False,
+    title: Annotated[str | None, typer.Option(help="A title above the plot.")] = None,
+    x: Annotated[str | None, typer.Option(metavar="PATH", help="A sweep's horizontal axis.")] = None,
+    at: Annotated[list[str] | None, typer.Option(metavar="PATH=VALUE", help="Fix a sweep's axis. Repeatable.")] = None,
+) -> None:
+    """Plot saved results, with no rerun."""
+    from jaxbandit import Comparison, Result, Sweep, load
+    from jaxbandit.analysis.encoding import class_name
+
+    results = results / "results.npz" if results.is_dir() else results
+    outcome = load(results)
+    if isinstance(outcome, Result):
+        outcome = Comparison({class_name(outcome.policy): outcome})
+    options: dict[str, Any] = {"log_x": log_x, "log_y": log_y, "title": title} | ({"band": band} if band else {})
+    if isinstance(outcome, Sweep):
+        outcome = outcome.select(dict(_fixed(outcome.axes, text) for text in at or ()))
+        options |= {"x": x, "kind": kind or "lines"}
+    elif x or at:
+        raise ValueError(f"--x and --at are for sweeps, and {results} holds none")
+    else:
+        options["kind"] = kind or "regret"
+    out = out or results.parent / f"{results.stem}-{options['kind']}.png"
+    outcome.plot(out, **options)
+    say(f"Wrote {out}")
+
+
+def _fixed(axes: dict[str, list[Any]], text: str) -> tuple[str, Any]:
+    """The path and the label that "PATH=VALUE" names."""
+    path, _, value = text.partition("=")
+    spellings = {str(label): label for label in axes.get(path, ())}
+    spellings |= {f"{label:g}": label for label in axes.get(path, ()) if type(label) is float and label.is_integer()}
+    return path, spellings.get(value, value)

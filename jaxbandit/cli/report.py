@@ -1,0 +1,76 @@
+"""The tables and files that tell the outcome of a comparison or a sweep."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from jaxbandit.analysis.compare import Comparison
+from jaxbandit.analysis.files import write_csv
+from jaxbandit.analysis.sweep import Sweep
+from jaxbandit.analysis.sweep_plots import MAX_LINES, default_x
+from jaxbandit.cli.experiment import Experiment
+from jaxbandit.cli.output import figure, say, show_table
+
+_MAX_ROWS = 40
+
+
+def heading(experiment: Experiment) -> str:
+    """What is about to run."""
+    size = f"{experiment.seeds:,} seed{'s' * (experiment.seeds > 1)} of {experiment.times[-1]:,} rounds"
+    if experiment.axes:
+        size += f" at each of {math.prod(map(len, experiment.axes.values())):,} points"
+    return f"{experiment.plot['title']}: {size}" if experiment.plot["title"] else size
+
+
+def show(outcome: Comparison | Sweep) -> None:
+    """Print final regret, lowest first."""
+    say()
+    if isinstance(outcome, Sweep):
+        table = outcome.table().sort_values("regret", kind="stable")
+        rows = [[*(row[path] for path in outcome.axes), *_regret(row)] for row in table[:_MAX_ROWS].to_dict("records")]
+        show_table([*outcome.axes, "regret", "std. error"], rows, len(outcome.axes))
+        if len(table) > _MAX_ROWS:
+            say(f"These are the lowest {_MAX_ROWS} of {len(table):,} points; summary.csv has them all.")
+    else:
+        table = _summary(outcome).sort_values("regret", kind="stable")
+        rows = [
+            [row["policy"], *_regret(row), _excess(row), row["engine"], f"{row['seconds']:,.2f}"]
+            for row in table.to_dict("records")
+        ]
+        show_table(["policy", "regret", "std. error", "above the best (95%)", "engine", "seconds"], rows)
+        say(f"Compiling took another {table['compile_seconds'].sum():,.1f} s.")
+    say()
+
+
+def write(outcome: Comparison | Sweep, folder: Path, options: dict[str, Any]) -> list[str]:
+    """Write the plots and the CSV files, and return their names."""
+    plots = {"regret.png": options}
+    if isinstance(outcome, Comparison):
+        plots["final.png"] = options | {"kind": "final"}
+        plots["pulls.png"] = {"kind": "pulls", "title": options["title"]}
+    else:
+        if outcome.engine.size > MAX_LINES * len(outcome.axes[default_x(outcome.axes)]):
+            plots.clear()
+        if len(outcome.axes) == 2:
+            plots["heatmap.png"] = options | {"kind": "heatmap"}
+    tables = {"summary.csv": _summary(outcome), "curves.csv": outcome.curves()}
+    for name, table in tables.items():
+        write_csv(table, folder / name)
+    for name, chosen in plots.items():
+        outcome.plot(folder / name, **chosen)
+    return [*plots, *tables]
+
+
+def _summary(outcome: Comparison | Sweep) -> Any:
+    return outcome.table() if isinstance(outcome, Sweep) else outcome.table().join(outcome.differences()).reset_index()
+
+
+def _regret(row: dict[str, Any]) -> list[str]:
+    return [figure(row["regret"]), figure(row["standard_error"], 2)]
+
+
+def _excess(row: dict[str, Any]) -> str:
+    if row["policy"] == row["baseline"]:
+        return ""
+    half = row["high"] - row["difference"]
+    return figure(row["difference"]) + ("" if math.isnan(half) else f" ± {figure(half, 2)}")

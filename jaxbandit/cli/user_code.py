@@ -1,0 +1,74 @@
+"""Classes from users' own files and packages, named in an experiment as "file.py:Name" or "package.module:Name"."""
+
+import importlib
+import site
+import sys
+import sysconfig
+import types
+from pathlib import Path
+from typing import Any
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_SHARED = ("stdlib", "platstdlib", "purelib", "platlib", "scripts")
+
+
+def is_users(filename: str) -> bool:
+    """Whether a source file is outside Python, its installed packages and this library."""
+    folders = [_PACKAGE, site.getusersitepackages(), *site.getsitepackages(), *map(sysconfig.get_path, _SHARED)]
+    path = Path(filename).resolve()
+    return path.suffix == ".py" and path.is_file() and not any(path.is_relative_to(Path(f).resolve()) for f in folders)
+
+
+class UserCode:
+    """Loads names relative to `folder`, and remembers the source files that they came from."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.modules: dict[str, types.ModuleType] = {}
+        self.imported_before = set(sys.modules)
+
+    def find(self, reference: str) -> Any:
+        """The class or function that `reference` names."""
+        source, name = reference.rsplit(":", 1)
+        if source not in self.modules:
+            self.modules[source] = self._run_file(source) if source.endswith(".py") else self._import(source)
+        if not callable(found := getattr(self.modules[source], name, None)):
+            raise ValueError(f"{source} has no class or function named {name}")
+        return found
+
+    def sources(self) -> list[Path]:
+        """The named modules' files, the modules of their packages, and the users' files that they imported."""
+        if not self.modules:
+            return []
+        packages = {module.__name__.split(".")[0] for module in self.modules.values()} - {"jaxbandit"}
+        found = set()
+        for name, module in list(sys.modules.items()):
+            file, own = getattr(module, "__dict__", {}).get("__file__"), name.split(".")[0] in packages
+            if file and (own or (name not in self.imported_before and is_users(file))):
+                found.add(Path(file))
+        return sorted(found)
+
+    def _import(self, name: str) -> types.ModuleType:
+        _search(self.folder)
+        try:
+            return importlib.import_module(name)
+        except ModuleNotFoundError as error:
+            raise ValueError(f"cannot import {name}: {error}") from error
+
+    def _run_file(self, source: str) -> types.ModuleType:
+        path = (self.folder / source).resolve()
+        code = compile(path.read_bytes(), path, "exec")  # not from bytecode, which a quick edit can leave stale
+        name = path.stem
+        while name in sys.modules and getattr(sys.modules[name], "__file__", None) != str(path):
+            name += "_"
+        module = sys.modules[name] = types.ModuleType(name)
+        module.__file__ = str(path)
+        _search(path.parent)
+        exec(code, vars(module))
+        return module
+
+
+def _search(folder: Path) -> None:
+    """Let imports find the modules in `folder`."""
+    if (entry := str(folder.resolve())) not in sys.path:
+        sys.path.append(entry)
