@@ -1,7 +1,8 @@
 """The pooled estimate: the maximum-likelihood F from auctions of every size. See docs/pooled.md.
 
 The unknown of each cell is its hazard θ = -log h, where h = F(bottom) / F(top). Events are counted in arrays
-of shape (kinds, classes, cells): the kinds of `Tally.counts`, and any classes that each have one size.
+of shape (kinds, classes, cells): the kinds of `Tally.counts`, and any classes that each have one size. The
+feedback "mixed" has the three kinds of "both", and then prices seen without their bids.
 """
 
 import jax
@@ -10,6 +11,7 @@ from jax import lax
 
 from jaxbandit.core.arrays import running_sum
 from jaxbandit.core.control import any_seed
+from jaxbandit.core.floats import expm1, log1p
 from jaxbandit.environments.order_statistics import FLOOR, highest_mass, second_log_cdf, second_position, tie_mass
 
 _TINY = 1e-30
@@ -23,9 +25,33 @@ def pooled_log_cdf(feedback: str, counts: jax.Array, bidders: jax.Array) -> jax.
         hazards = _solve(counts[0], bidders[0])
     elif feedback == "both":
         hazards = _solve_pairs(counts[0].sum(0), counts[1], bidders[1], counts[2], bidders[2])
-    else:
+    elif feedback == "price":
         hazards = _solve_prices(counts[0], jnp.maximum(bidders[0], 2))
+    else:
+        hazards = _solve_prices(counts[3], jnp.maximum(bidders[3], 2), counts[:3])
     return jnp.maximum(-hazards - running_sum(hazards, reverse=True), FLOOR)
+
+
+def log_likelihoods(
+    feedback: str, counts: jax.Array, bidders: jax.Array, hazards: jax.Array, top: jax.Array
+) -> jax.Array:
+    """Each cell's term of the log-likelihood, but for a constant, where log F at the cell's top is `top`.
+
+    `bidders` is (classes, 1). For bids alone pass them as the prices of "both" with one more bidder.
+    """
+    others = bidders - 1
+    lower, tied = -expm1(-others * hazards), -expm1(second_log_cdf(-hazards, bidders))
+
+    def term(counts: jax.Array, power: jax.Array | int, chance: jax.Array) -> jax.Array:
+        return (counts * (power * top + jnp.log(jnp.where(counts > 0, chance, 1)))).sum(0)
+
+    total = jnp.zeros_like(top)
+    if feedback != "price":
+        total += term(counts[0].sum(0, keepdims=True), 1, -expm1(-hazards))
+        total += term(counts[1], others, lower) + term(counts[2], bidders, tied)
+    if feedback != "both":
+        total += term(counts[-1], others, jnp.exp(top) * tied - bidders * expm1(top) * lower)
+    return total
 
 
 def _solve(
@@ -45,18 +71,18 @@ def _solve(
     solvable = (events > 0) & (exposure > 0)
 
     def newton(_: int, hazard: jax.Array) -> jax.Array:
-        term = powers / jnp.expm1(powers * hazard)
+        term = powers / expm1(powers * hazard)
         score, fall = (counts * term).sum(0), (counts * term * (term + powers)).sum(0)
         if ties is not None:
-            others, share = ties[1] - 1, -jnp.expm1(-hazard)
-            tied = jnp.maximum(-jnp.expm1(second_log_cdf(-hazard, ties[1])), _TINY)
+            others, share = ties[1] - 1, -expm1(-hazard)
+            tied = jnp.maximum(-expm1(second_log_cdf(-hazard, ties[1])), _TINY)
             term = ties[1] * others * jnp.exp(-others * hazard) * share / tied
             score += (ties[0] * term).sum(0)
             fall += (ties[0] * term * (term + others + 1 - 1 / share)).sum(0)
         moved = hazard + jnp.log(score / exposure) * score / fall
         return jnp.where(solvable, jnp.where(moved > hazard / 4, moved, hazard / 4), 1)
 
-    guess = jnp.log1p(weight / exposure) * events / weight if start is None else start
+    guess = log1p(weight / exposure) * events / weight if start is None else start
     hazards = lax.fori_loop(0, 6 if start is None else 1, newton, jnp.where(solvable, guess, 1))
     return jnp.where(solvable, hazards, jnp.where(events > 0, -FLOOR, 0))
 
@@ -74,26 +100,32 @@ def _solve_pairs(
     return _solve(jnp.concatenate([bids[None], prices]), powers, (ties, jnp.maximum(tie_bidders, 2)), start)
 
 
-def _solve_prices(counts: jax.Array, bidders: jax.Array) -> jax.Array:
-    """EM, with the bids as missing data. It starts from Remark 1's inversion, which is exact for one size."""
-    seen = counts.sum(0)
+def _solve_prices(counts: jax.Array, bidders: jax.Array, pairs: jax.Array | None = None) -> jax.Array:
+    """EM, with the bids as missing data. It starts from Remark 1's inversion, which is exact for one size.
+
+    `pairs` holds the counts of auctions of the same sizes that need no such completion.
+    """
+    seen = counts.sum(0) if pairs is None else counts.sum(0) + pairs.sum((0, 1))
     below, total = running_sum(seen), jnp.maximum(seen.sum(), _TINY)
-    mean = jnp.maximum((counts * bidders).sum() / total, 2)
+    mean = jnp.maximum((counts * bidders).sum() / jnp.maximum(counts.sum(), _TINY), 2)
     above = seen + running_sum(seen, reverse=True)
-    bottom = second_position(jnp.where(below < above, jnp.log(below / total), jnp.log1p(-above / total)), mean)
+    bottom = second_position(jnp.where(below < above, jnp.log(below / total), log1p(-above / total)), mean)
     start = jnp.where(seen > 0, jnp.maximum(jnp.append(bottom[1:], 0) - bottom, 1e-12), 0)
 
     def improve(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         steps, hazards, moving = carry
         top = -running_sum(hazards, reverse=True)
-        higher = -jnp.expm1(top)
+        higher = -expm1(top)
         # Both chances are over F(top)^(c-1), which may underflow.
         tied = jnp.exp(top) * tie_mass(-hazards, jnp.zeros_like(top), bidders)
         apart = bidders * higher * highest_mass(-hazards, jnp.zeros_like(top), bidders - 1)
         per_chance = counts / jnp.maximum(tied + apart, _TINY)
         prices = per_chance * apart
         bids = highest_mass(top - hazards, top, 1) * running_sum(prices.sum(0) / jnp.maximum(higher, _TINY))
-        new = _solve_pairs(bids, prices, bidders, per_chance * tied, bidders, hazards)
+        ties = per_chance * tied
+        if pairs is not None:
+            bids, prices, ties = bids + pairs[0].sum(0), prices + pairs[1], ties + pairs[2]
+        new = _solve_pairs(bids, prices, bidders, ties, bidders, hazards)
         change = jnp.where(below > 0, seen * jnp.abs(new / jnp.maximum(hazards, _TINY) - 1), 0).sum() / total
         # Stop far inside the sampling noise.
         return steps + 1, jnp.where(moving, new, hazards), moving & (change > 1e-6 + 1e-2 / jnp.sqrt(total))

@@ -1,0 +1,103 @@
+"""How often `recommend`'s 95% set holds a true best n, on simulated logs. Run `python -m experiments.coverage`."""
+
+import argparse
+import itertools
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from jaxbandit.analysis.logs.log import settle
+from jaxbandit.analysis.logs.recommend import advise
+from jaxbandit.analysis.logs.rows import Rows
+
+N_ARMS = 30
+FEEDBACKS = ("bid", "price", "both")
+
+
+class Market(NamedTuple):
+    """A law's quantile function, the competitors, and the sizes that a mixed log sends; one size is the middle one."""
+
+    quantile: Callable[[np.ndarray], np.ndarray]
+    competitors: int
+    sizes: tuple[int, int, int]
+
+    def rewards(self) -> np.ndarray:
+        """r(n) = n / c · E[highest - second], by the midpoint rule over the quantiles, apart from the library."""
+        u = (np.arange(2_000_000) + 0.5) / 2_000_000
+        values = self.quantile(u)
+        sizes = ((n, n + self.competitors) for n in range(1, N_ARMS + 1))
+        return np.array([n * np.mean(values * u ** (c - 2) * (c * u - c + 1)) for n, c in sizes])
+
+    def draw(self, generator: np.random.Generator, rows: int, sizes: Sequence[int], feedback: str) -> Rows:
+        """A log of `rows` auctions, lost ones included."""
+        sent = generator.choice(sizes, rows)
+        won = generator.random(rows) * (sent + self.competitors) < sent
+        bidders, (bid, price) = sent[won] + self.competitors, np.full((2, rows), np.nan)
+        top = generator.random(len(bidders)) ** (1 / bidders)
+        if feedback != "price":
+            bid[won] = self.quantile(top)
+        if feedback != "bid":
+            price[won] = self.quantile(top * generator.random(len(bidders)) ** (1 / (bidders - 1)))
+        return Rows(sent, None, won, bid, price, None)
+
+
+def _whole_prices(u: np.ndarray) -> np.ndarray:
+    """Log-normal, rounded to whole numbers up to 300, with everything from 60 to 80 at 70."""
+    prices = np.arange(301)
+    prices = np.searchsorted(stats.lognorm.cdf(prices[:-1] + 0.5, 0.8, scale=55), u).astype(float)
+    return np.where(abs(prices - 70) <= 10, 70, prices)
+
+
+MARKETS = {
+    "smooth": Market(lambda u: -np.log1p(u * np.expm1(-3)) / 3, 4, (2, 5, 14)),
+    "whole-number": Market(_whole_prices, 4, (2, 8, 20)),
+}
+
+
+def measure(
+    market: Market, sizes: Sequence[int], feedback: str, rows: int, trials: int, truth: np.ndarray
+) -> np.ndarray:
+    """The share of trials whose set holds a best n, the set's mean size, the share of the true curve within the
+    band, and the share of false alarms from the checks."""
+    generator, best = (
+        np.random.default_rng([rows, *sizes, FEEDBACKS.index(feedback)]),
+        truth >= truth.max() * (1 - 1e-7),
+    )
+    outcomes = []
+    for _ in range(trials):
+        advice = advise(settle(market.draw(generator, rows, sizes, feedback), market.competitors), N_ARMS)
+        inside = (advice.lower <= truth) & (truth <= advice.upper)
+        outcomes.append(
+            [best[np.array(advice.plausible) - 1].any(), len(advice.plausible), inside.mean(), not advice.fit_ok]
+        )
+    return np.mean(outcomes, 0)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=100)
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 10_000, 1_000_000])
+    options = parser.parse_args()
+    print(f"Coverage (mean size of the set) in {options.trials} trials, with {N_ARMS} sizes to choose from\n")
+    print("| values | sizes | feedback |", *(f"{rows:,} rows |" for rows in options.rows))
+    print("| --- " * (3 + len(options.rows)) + "|")
+    results = []
+    for name, market in MARKETS.items():
+        truth = market.rewards()
+        for (kind, sizes), feedback in itertools.product(
+            {"one": market.sizes[1:2], "mixed": market.sizes}.items(), FEEDBACKS
+        ):
+            results.append([measure(market, sizes, feedback, rows, options.trials, truth) for rows in options.rows])
+            cells = (f"{covered:.0%} ({size:.1f}) |" for covered, size, *_ in results[-1])
+            print(f"| {name} | {kind} | {feedback} |", *cells, flush=True)
+    table = np.reshape(results, (-1, 4))
+    print(
+        f"\nThe band holds {table[:, 2].mean():.1%} of the true curves' points, and {table[:, 2].min():.1%} at the least."
+    )
+    print(f"The checks wrongly call {table[:, 3].mean():.2%} of the logs a bad fit.")
+
+
+if __name__ == "__main__":
+    main()

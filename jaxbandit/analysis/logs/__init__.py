@@ -1,0 +1,1 @@
+"""From a log of auctions to a decision. See docs/logs.md."""
