@@ -85,13 +85,15 @@ def _one_by_one(change: Callable[..., T], axes: Any, flags: jax.Array, values: T
         seeds = lax.iota(jnp.int32, len(flags))
         return smallest(jnp.where(flags & (seeds > after), seeds, len(flags)))
 
-    def visit(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
+    def visit(carry: tuple[Any, T]) -> tuple[jax.Array, T]:
         seed, values = carry
         place = (seed,) if rows is None else (seed, get(rows, seed))
-        own = [x if axis is None else get(x, seed) for x, axis in zip(args, axes, strict=True)]
-        new = change(row(values, place), own)
+        old, own = row(values, place), [x if axis is None else get(x, seed) for x, axis in zip(args, axes, strict=True)]
+        new = change(old, own) if len(flags) > 1 else lax.cond(flags[0], change, lambda old, _: old, old, own)
         return next_seed(seed), jax.tree.map(lambda x, y: _put(x, y, place), values, new)
 
+    if len(flags) == 1:  # XLA would hoist a lone seed's work out of the loop, and so always do it
+        return visit((jnp.int32(0), values))[1]
     return lax.while_loop(lambda carry: carry[0] < len(flags), visit, (next_seed(-1), values))[1]
 
 

@@ -6,7 +6,9 @@ from typing import Any, TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
+from jaxbandit.core.arrays import on_cpu
 from jaxbandit.core.checks import is_traced
 from jaxbandit.core.pytree import Number
 
@@ -16,6 +18,15 @@ T = TypeVar("T")
 def real(x: Number) -> jax.Array:
     """`x` as float32, whether or not x64 is on."""
     return jnp.asarray(x).astype(jnp.float32)
+
+
+def once(x: jax.Array) -> jax.Array:
+    """`x`, computed once.
+
+    XLA's CPU compiler copies cheap operations into each kernel that reads them, so a value shared by all arms is
+    worked out again for each, often unvectorised. It never copies a division, and this one changes no bit.
+    """
+    return x / jnp.where(x == x, np.float32(1), np.float32(2)) if on_cpu() else x
 
 
 def in_float64(function: Callable[..., T]) -> Callable[..., T]:

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbandit.core.floats import log1p, expm1, log1mexp, log_fraction, real
+from jaxbandit.core.floats import log1p, expm1, log1mexp, log_fraction, once, real
 from jaxbandit.core.kl import kl_rise
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR
@@ -49,7 +49,7 @@ class Evidence(NamedTuple):
         e = (n + p - 1) / seen
         slack = 2 * (n + p) - seen
         common = n / slack + n / (2 * d)
-        quantile = integrate(real(self.below) < (8 * level * m)[:, None], self.widths) / self.upper
+        quantile = integrate(real(real(self.below) < (8 * level * m)[:, None]), self.widths) / self.upper
         x = jnp.where(8 * level <= 1, (jnp.ceil(jnp.minimum(quantile, 1) * d) + 1) / d, 1)
         root = jnp.sqrt(3 * level)
         over = (jnp.where(e <= 1, 2, 4) * common + 2**e * n / seen) * root + n * x * (4 * level) ** e
@@ -80,14 +80,14 @@ class Evidence(NamedTuple):
 
         low = log_fraction(below, self.total) - rise(self.total - below)
         high = log1mexp(log_fraction(self.total - most, self.total) - rise(most))
-        low, high = (jnp.maximum(end / seen, FLOOR) for end in (low, high))
+        low, high = (once(jnp.maximum(end / seen, FLOOR)) for end in (low, high))
         others = real(sizes + self.competitors - 1)[:, None]
 
         def integrand(log_cdf: jax.Array) -> jax.Array:
-            return -jnp.exp(others * log_cdf) * expm1(log_cdf)
+            return -jnp.exp(others * log_cdf) * once(expm1(log_cdf))
 
-        peak = jnp.maximum(-log1p(1 / others), FLOOR)
+        peak = once(jnp.maximum(-log1p(1 / others), FLOOR))
         at_low, at_high = integrand(low), integrand(high)
-        greatest = jnp.where(peak < low, at_low, jnp.where(peak > high, at_high, integrand(peak)))
+        greatest = jnp.where(peak < low, at_low, jnp.where(peak > high, at_high, once(integrand(peak))))
         lower, upper = (real(sizes) * integrate(x, widths) for x in (jnp.minimum(at_low, at_high), greatest))
         return jnp.where(self.total > 0, lower, -np.inf), jnp.where(self.total > 0, upper, np.inf)

@@ -9,7 +9,7 @@ from jax import lax
 
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get, ordered_bits
-from jaxbandit.core.floats import expm1, log_fraction, real
+from jaxbandit.core.floats import expm1, log_fraction, once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR, second_position
 from jaxbandit.estimators.summary import BidSummary
@@ -23,11 +23,11 @@ class StepCdf(NamedTuple):
 
     def above(self) -> jax.Array:
         """1 - F on each stretch."""
-        return -expm1(self.log_cdf)
+        return once(-expm1(self.log_cdf))
 
     def powers(self, sent: jax.Array, competitors: Number) -> jax.Array:
         """(arms, stretches) F^(n+p-1) for each n in `sent`."""
-        return jnp.exp(real(sent + competitors - 1)[:, None] * self.log_cdf)
+        return jnp.exp(real(sent + competitors - 1)[:, None] * once(self.log_cdf))
 
     def rewards(self, sent: jax.Array, competitors: Number) -> jax.Array:
         """r(n) = n ∫ F^(n+p-1) (1 - F) dx for each n in `sent`."""
@@ -35,8 +35,8 @@ class StepCdf(NamedTuple):
 
 
 def integrate(values: jax.Array, weights: jax.Array) -> jax.Array:
-    """Σ values·weights over the last axis."""
-    return arrays.total(values * weights)
+    """Σ values·weights over the last axis. As a product, XLA forms the weights once and not for each arm."""
+    return jnp.dot(values, weights, precision="highest")
 
 
 def power_cdf(widths: jax.Array, below: jax.Array, total: jax.Array, bidders: Number, feedback: str) -> StepCdf:

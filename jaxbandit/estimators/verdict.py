@@ -10,7 +10,7 @@ from jax import lax
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get
 from jaxbandit.core.arrays import on_cpu
-from jaxbandit.core.floats import real
+from jaxbandit.core.floats import once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
 from jaxbandit.estimators.power import StepCdf, best_arm, integrate, power_cdf
@@ -82,10 +82,11 @@ def _safe_growth(
         bidders = real(sent + competitors)[:, None]
         return real(sent)[:, None] * cdf.powers(sent, competitors) * (bidders * above - 1)
 
-    lead_slope = slope(best[None] + 1) - slope(sent)
-    linear = integrate(jnp.maximum(lead_slope, -lead_slope * odds), cdf.widths) / real(seen)
-    bend = cdf.powers(sent, competitors) * (n[:, None] * above + 3)
-    square = b * b * jnp.exp(b / 2) * integrate(bend, cdf.widths * jnp.maximum(odds, 1) ** 2)
+    odds = once(odds)
+    lead_slope = once(slope(best[None] + 1)) - slope(sent)
+    linear = integrate(jnp.where(lead_slope > 0, lead_slope, -lead_slope * odds), cdf.widths) / real(seen)
+    powers, weights = cdf.powers(sent, competitors), cdf.widths * jnp.maximum(odds, 1) ** 2
+    square = b * b * jnp.exp(b / 2) * (n * integrate(powers, weights * above) + 3 * integrate(powers, weights))
     square += get(square, best)
     lead = jnp.maximum(get(rewards, best) * (1 - 2e-6) - rewards, 0)  # less the estimates' rounding error
     return jnp.where(lead > 0, 2 * lead / (linear + jnp.sqrt(linear**2 + 2 * square * lead)), 0)
