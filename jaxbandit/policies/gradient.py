@@ -1,0 +1,92 @@
+"""Softmax policy gradient."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from jaxbandit.core import arrays, random
+from jaxbandit.core.arrays import get, weighted_choice
+from jaxbandit.core.control import select
+from jaxbandit.core.floats import add_compensated, real
+from jaxbandit.core.protocols import Observation, Spec
+from jaxbandit.core.pytree import Number, dataclass, number, static
+from jaxbandit.policies.base import Policy, require_one_arm
+
+
+class GradientState(NamedTuple):
+    """Rewards are counted in `unit`s. `chances` is the softmax of `preferences`, and `rewards` a Kahan sum."""
+
+    unit: jax.Array
+    preferences: jax.Array
+    chances: jax.Array
+    optimizer: Any
+    rewards: tuple[jax.Array, jax.Array]
+    rounds: jax.Array
+
+
+@dataclass
+class GradientBandit(Policy):
+    """Play π = softmax(preferences), and ascend (reward - baseline) · ∇ ln π(arm) (Sutton and Barto, section 2.8).
+
+    The baseline is the mean of the earlier rewards; the first reward is its own. Rewards are divided by `upper`,
+    or by σ on Gaussian arms. If `obs.probability` is given, the step is weighted by π(arm) / probability, which
+    keeps it unbiased on delayed or logged outcomes.
+
+    Attributes:
+        learning_rate: a number, or an optax schedule of the outcomes seen.
+        optimizer: a function from the learning rate to an optax optimizer, such as `optax.adam`, or its name.
+    """
+
+    learning_rate: Number = number(0.1, 0, schedule=True)
+    optimizer: Callable[[Any], Any] | str = static("sgd")
+
+    def __post_init__(self) -> None:
+        if not callable(self._factory()):
+            raise ValueError(
+                "GradientBandit: optimizer must be a function of the learning rate, such as optax.adam (not"
+                f" optax.adam(0.1)), or the name of one in optax, got {self.optimizer!r:.60}"
+            )
+
+    def _factory(self) -> Any:
+        import optax
+
+        return getattr(optax, self.optimizer, None) if isinstance(self.optimizer, str) else self.optimizer
+
+    def init(self, spec: Spec) -> GradientState:
+        require_one_arm(self, spec)
+        unit = real(spec.upper if spec.noise_scale is None else spec.noise_scale)
+        zeros, zero = jnp.zeros(spec.n_arms, jnp.float32), jnp.float32(0)
+        optimizer = self._factory()(self.learning_rate).init(zeros)
+        return GradientState(unit, zeros, _softmax(zeros), optimizer, (zero, zero), jnp.int32(0))
+
+    def probability(self, state: GradientState, arm: jax.Array) -> jax.Array:
+        """The chance that `act` gives to `arm` in this state."""
+        return get(state.chances, arm)
+
+    def update(self, state: GradientState, obs: Observation) -> GradientState:
+        reward = obs.reward / state.unit
+        baseline = jnp.where(state.rounds > 0, state.rewards[0] / real(state.rounds), reward)
+        weight = jnp.where(jnp.isnan(obs.probability), 1, self.probability(state, obs.arm) / obs.probability)
+        played = lax.iota(jnp.int32, len(state.chances)) == obs.arm
+        descent = weight * (reward - baseline) * (state.chances - played)
+        step, optimizer = self._factory()(self.learning_rate).update(descent, state.optimizer, state.preferences)
+        preferences = state.preferences + real(step)
+        optimizer = jax.tree.map(lambda new, old: new.astype(old.dtype), optimizer, state.optimizer)
+        rewards = add_compensated(*state.rewards, reward)
+        new = GradientState(state.unit, preferences, _softmax(preferences), optimizer, rewards, state.rounds + 1)
+        return select(obs.arm >= 0, new, state)
+
+    def noise(self, key: jax.Array) -> jax.Array:
+        return random.uniforms(key)[0]
+
+    def choose(self, state: GradientState, noise: jax.Array) -> tuple[GradientState, jax.Array]:
+        arm, total = weighted_choice(state.chances, noise)
+        return state, jnp.where(total > 0, arm, -1)
+
+
+def _softmax(x: jax.Array) -> jax.Array:
+    weights = jnp.exp(x - arrays.largest(x))
+    return weights / arrays.total(weights)
