@@ -84,7 +84,7 @@ def _invert_binomial(trials: jax.Array, p: jax.Array, u: jax.Array) -> jax.Array
         mass, beyond, count = carry
         next_mass = mass * odds * (n - real(k)) / real(k + 1)
         # Once the terms are below rounding error, what is left of `beyond` is that error.
-        more = (u < beyond) & (next_mass > 1e-3 * beyond * (k > 0))
+        more = (u < beyond) & ((real(k) <= n * p) | (next_mass > 1e-3 * beyond))
         return jnp.stack([next_mass, jnp.where(more, beyond - next_mass, 0), count + more])
 
     start = jnp.stack([jnp.exp(log_none), -expm1(log_none), jnp.zeros_like(p)])

@@ -94,6 +94,7 @@ class Batches:
 
     def run(self, label: str | None) -> dict[str, Any]:
         """The `Result` fields, with leading axes (games, seeds). `label` names the progress bar; None hides it."""
+        hosts.require_same((self.games, self.key, self.times, np.array([self.seeds[0], self.seeds[-1], len(self.seeds)])))
         corners = [
             (g, s)
             for g in range(0, len(self.games), self.shape.games)

@@ -135,7 +135,8 @@ def _check_finite(result: Result, game: Game) -> None:
     row, name = failed[0], game.policy.name
     where = f"by round {result.times[np.argmin(np.isfinite(result.regret[row]))]:,} of seed {result.seeds[row]}"
     if (result.pulls[row].sum(-1) == result.horizon).all():
-        raise ValueError(f"{type(result.env).__name__} gave no finite regret for an action of {name} {where}")
+        cause = "an action that it does not allow, such as one over budget"
+        raise ValueError(f"{type(result.env).__name__} gave no finite regret for an action of {name} {where} ({cause})")
     raise ValueError(
         f"{name} returned an arm out of range {where}; arms are 0 to {game.spec.n_arms - 1}. Built-in policies return"
         f" -1 after a NaN index or reward, or a bid outside 0 to upper={game.spec.upper!s}"

@@ -52,8 +52,9 @@ class Evidence(NamedTuple):
         quantile = integrate(real(real(self.below) < (8 * level * m)[:, None]), self.widths) / self.upper
         x = jnp.where(8 * level <= 1, (jnp.ceil(jnp.minimum(quantile, 1) * d) + 1) / d, 1)
         root = jnp.sqrt(3 * level)
-        over = (jnp.where(e <= 1, 2, 4) * common + 2**e * n / seen) * root + n * x * (4 * level) ** e
-        under = (jnp.where(e <= 1, 2, 6) * common + jnp.where(e < 1, 2, e) * n / seen) * root
+        near = n + p - 1 <= seen  # e <= 1, with no rounding
+        over = (jnp.where(near, 2, 4) * common + 2**e * n / seen) * root + n * x * (4 * level) ** e
+        under = (jnp.where(near, 2, 6) * common + jnp.where(near, 2, e) * n / seen) * root
         under += n * x * (8 * level) ** e
         hoeffding = jnp.sqrt((float(np.log(2)) - log_delta) / (2 * m))  # a lone bidder's reward is its bid
 
