@@ -42,7 +42,7 @@ class Comparison(Mapping[str, Result]):
 
     def table(self) -> Any:
         """A DataFrame of final regret and time, one row a policy. `seconds` leaves out `compile_seconds`."""
-        rows = {}
+        rows: dict[str, dict[str, Any]] = {}
         for name, result in self.items():
             compiling = result.compile_seconds or 0.0
             rows[name] = summarize(result.regret[:, -1]) | {"seeds": len(result.regret), "engine": result.engine}
@@ -60,10 +60,10 @@ class Comparison(Mapping[str, Result]):
             baseline = min(self, key=lambda name: self[name].regret[:, -1].mean(dtype=np.float64))
         if baseline not in self:
             raise ValueError(f"baseline must be one of {', '.join(map(repr, self))}, got {baseline!r}")
-        rows, base = {}, self[baseline]
+        rows: dict[str, dict[str, Any]] = {}
         for name, result in self.items():
-            paired = name == baseline or _share_draws(result, base)
-            found = mean_difference(result.regret[:, -1], base.regret[:, -1], paired, level)
+            paired = name == baseline or _share_draws(result, self[baseline])
+            found = mean_difference(result.regret[:, -1], self[baseline].regret[:, -1], paired, level)
             rows[name] = dict(zip(("difference", "low", "high"), found, strict=True))
             rows[name] |= {"paired": paired, "baseline": baseline}
         return _by_policy(rows)

@@ -1,8 +1,11 @@
 """Results, parameters and states as JSON and arrays, and back. Decoding imports and runs nothing that the data name."""
 
 import dataclasses
+import enum
 import functools
 import inspect
+import numbers
+from pathlib import PurePath
 from typing import Any
 
 import jax
@@ -72,8 +75,8 @@ def encode(value: Any, arrays: list[np.ndarray], depth: int = _DEPTH) -> Any:
     if cls is Described:
         return {"object": value.origin, "fields": each(value.fields)}
     if cls.__module__.startswith("jaxbandit.") and cls is _maker(cls.__name__):
-        names = [field.name for field in dataclasses.fields(value) if field.init]
-        return {"make": cls.__name__, "fields": each({name: getattr(value, name) for name in names})}
+        given = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
+        return {"make": cls.__name__, "fields": each(given)}
     if (names := _field_names(cls)) is not None:
         fields = getattr(value, "__dict__", None) or {name: getattr(value, name) for name in names}
         return {"object": _origin(cls), "fields": each(fields)}
@@ -138,14 +141,15 @@ def _origin(named: Any) -> str:
     return f"{'jaxbandit' if module.startswith('jaxbandit.') else module}:{named.__qualname__}"
 
 
-def _field_names(cls: type) -> tuple[str, ...] | None:
+def _field_names(cls: Any) -> tuple[str, ...] | None:
     """The fields of a pytree class whose instances are nothing but their fields; None for any other class."""
     if cls is Observation:
         return Observation.__slots__
     if issubclass(cls, tuple):
         return getattr(cls, "_fields", None)
-    is_record = dataclasses.is_dataclass(cls) and jax.tree_util.is_tree_node(cls)
-    return tuple(field.name for field in dataclasses.fields(cls)) if is_record else None
+    if dataclasses.is_dataclass(cls) and jax.tree_util.is_tree_node(cls):  # type: ignore[arg-type]
+        return tuple(field.name for field in dataclasses.fields(cls))
+    return None
 
 
 def _attributes(value: Any) -> dict[str, Any]:
@@ -154,6 +158,10 @@ def _attributes(value: Any) -> dict[str, Any]:
         return {"function": value.func, "args": value.args, **value.keywords}
     if inspect.isfunction(value):
         return dict(inspect.getclosurevars(value).nonlocals)
+    if not jax.tree_util.all_leaves([value]):
+        return {jax.tree_util.keystr(where): leaf for where, leaf in jax.tree.leaves_with_path(value)}
+    if isinstance(value, str | bytes | numbers.Number | enum.Enum | PurePath):
+        return {"text": str(value)}
     return {} if inspect.isclass(value) or inspect.ismodule(value) else getattr(value, "__dict__", {})
 
 
@@ -174,7 +182,7 @@ def _fill(origin: str, fields: dict[str, Any]) -> Any:
     return Described(origin, fields)
 
 
-def _defined(origin: str) -> list[type]:
+def _defined(origin: str) -> list[Any]:
     """The living classes from `origin`, the newest first."""
     name, found, waiting = origin.split(":")[-1], [], [object]
     while waiting:

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from jaxbandit.analysis.files import PathLike, atomic
 from jaxbandit.analysis.statistics import standard_error
+from jaxbandit.analysis.text import printable
 
 # Okabe and Ito's palette, without the yellow that is faint on white.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -60,7 +61,7 @@ def save_figure(figure: Any, path: PathLike) -> None:
 
 def literal(text: Any) -> str:
     """Text that Matplotlib will not read as mathematics."""
-    return str(text).replace("$", r"\$")
+    return "\n".join(map(printable, str(text).split("\n"))).replace("$", r"\$")
 
 
 def choice(name: str, value: Any, allowed: Any) -> None:

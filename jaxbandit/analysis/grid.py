@@ -62,15 +62,15 @@ def _changed(node: Any, here: str, changes: dict[str, Any]) -> Any:
     names = {path[len(here) + 1 :].split(".")[0] for path in changes if path.startswith(f"{here}.")}
     if not names:
         return node
+    cls = type(node)
     if dataclasses.is_dataclass(node):
         parts = {field.name: getattr(node, field.name) for field in dataclasses.fields(node) if field.init}
     elif isinstance(node, list | tuple) or np.ndim(node):
         parts = {str(place): item for place, item in enumerate(jax.device_get(node))}
     else:
-        kind = type(node).__name__
-        raise TypeError(f"cannot sweep {here}.{min(names)}: a {kind} has no fields. Classes need jaxbandit.dataclass")
+        raise TypeError(f"cannot sweep {here}.{min(names)}: a {cls.__name__} has no fields; see jaxbandit.dataclass")
     if unknown := names - parts.keys():
         known = ", ".join(itertools.islice(parts, 12)) or "nothing"
-        raise ValueError(f"cannot sweep {here}.{min(unknown)}: {type(node).__name__} has {known}")
+        raise ValueError(f"cannot sweep {here}.{min(unknown)}: {cls.__name__} has {known}")
     parts |= {name: _changed(parts[name], f"{here}.{name}", changes) for name in names}
-    return type(node)(**parts) if dataclasses.is_dataclass(node) else tuple(parts.values())
+    return cls(**parts) if dataclasses.is_dataclass(node) else tuple(parts.values())

@@ -61,7 +61,7 @@ def _draw_regret(ax: Any, runs: list[Any], band: str) -> None:
         constant = lai_robbins(env.means, getattr(env, "scale", None))
         # Close arms put the bound far above any finite run, so it does not set the limits.
         bound = np.where(times > 1, constant * np.log(times), np.nan)
-        bound[bound > 2 * ax.dataLim.y1] = np.nan
+        bound[bound > 3 * ax.dataLim.y1] = np.nan
         label = f"Lai-Robbins bound\n({constant:.3g} ln t, asymptotic)"
         ax.plot(times, bound, color="0.4", linewidth=1, linestyle=(0, (1, 3)), label=label)
     ax.set(xlabel="round", ylabel="regret")
@@ -94,11 +94,11 @@ def _draw_pulls(ax: Any, runs: list[Any]) -> None:
             (name, x), y = arm_axis(result.env, len(shares)), shares
             ax.set(xlabel=name, ylabel="share of rounds")
         ax.plot(x, y, label=label, marker="o" if len(x) <= 30 else None, markersize=4, **style)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
 
 
 def draw_rewards(ax: Any, x: np.ndarray, rewards: np.ndarray, best: np.ndarray, **style: Any) -> None:
     """A curve of mean rewards, with a dot on each `best` arm."""
     ax.plot(x, rewards, **style)
     ax.plot(x[best], rewards[best], "o", color=style["color"], markersize=5)
-    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))

@@ -91,7 +91,7 @@ def read(source: PathLike | BinaryIO, kind: str) -> Any:
     """The content of a file that `write` made with this `kind`."""
     try:
         with np.lib.npyio.NpzFile(source, allow_pickle=False) as archive:  # type: ignore[arg-type]
-            header = json.loads(archive["header.json"])
+            header = json.loads(bytes(archive["header.json"]))
             if header["format_version"] <= FORMAT_VERSION and header["kind"] == kind:
                 return decode(header["content"], archive)
     except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError, RecursionError) as error:

@@ -55,7 +55,7 @@ class Sweep:
             shape = tuple(np.max([part.shape for part in parts], axis=0).astype(int))
             table = np.zeros((len(parts), *shape), np.result_type(*{part.dtype for part in parts}))
             for row, part in enumerate(parts):
-                table[(row, *map(slice, part.shape))] = part
+                table[row, ...][tuple(slice(length) for length in part.shape)] = part
             return table.reshape(*map(len, axes.values()), *shape)
 
         fields: dict[str, Any] = {name: stacked(name) for name in ("regret", "pulls", "engine", "width")}

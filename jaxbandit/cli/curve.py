@@ -27,9 +27,9 @@ def curve(
     """
     import numpy as np
 
-    from jaxbandit import Markets
     from jaxbandit.analysis.plots import arm_axis
     from jaxbandit.analysis.statistics import is_unimodal
+    from jaxbandit.environments.markets import Markets
 
     if csv and Path(source).exists() and csv.exists() and csv.samefile(source):
         raise ValueError(f"--csv would overwrite the input, {source}")

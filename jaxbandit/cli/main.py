@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 import jaxbandit
+from jaxbandit.analysis.text import printable
 from jaxbandit.cli.curve import curve
-from jaxbandit.cli.output import printable
 from jaxbandit.cli.plot import plot
 from jaxbandit.cli.recommend import recommend
 from jaxbandit.cli.reproduce import reproduce

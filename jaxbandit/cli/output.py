@@ -4,10 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-
-def printable(text: Any) -> str:
-    """`text` on one line, with control characters spelled out."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+from jaxbandit.analysis.text import printable
 
 
 def say(text: Any = "") -> None:

@@ -22,8 +22,11 @@ def plot(
     at: Annotated[list[str] | None, typer.Option(metavar="PATH=VALUE", help="Fix a sweep's axis. Repeatable.")] = None,
 ) -> None:
     """Plot saved results, with no rerun."""
-    from jaxbandit import Comparison, Result, Sweep, load
+    from jaxbandit.analysis.compare import Comparison
     from jaxbandit.analysis.encoding import class_name
+    from jaxbandit.analysis.storage import load
+    from jaxbandit.analysis.sweep import Sweep
+    from jaxbandit.engine.result import Result
 
     results = results / "results.npz" if results.is_dir() else results
     outcome = load(results)

@@ -13,10 +13,11 @@ from jaxbandit.analysis.compare import Comparison, check_pair
 from jaxbandit.analysis.grid import grid_pairs
 from jaxbandit.analysis.resume import Resumable
 from jaxbandit.analysis.sweep import Sweep, require_room
+from jaxbandit.analysis.text import printable
 from jaxbandit.cli import report
 from jaxbandit.cli.experiment import Experiment, read_experiment
 from jaxbandit.cli.folder import claim_folder
-from jaxbandit.cli.output import printable, say
+from jaxbandit.cli.output import say
 from jaxbandit.engine import hosts
 
 
@@ -52,9 +53,8 @@ def run_experiment(path: Path, out: Path | None, fresh: bool, save_every: float)
 
 def _checked_pairs(experiment: Experiment) -> list[tuple[Any, Any]]:
     """Every environment and policy to run, after checking one pair of each kind."""
-    policies = list(experiment.policies.values())
-    require_room(experiment.axes or {"policy": policies}, experiment.seeds, len(experiment.times))
-    pairs = [(experiment.env, policy) for policy in policies]
+    require_room(experiment.axes or {"policy": experiment.policies}, experiment.seeds, len(experiment.times))
+    pairs = [(experiment.env, policy) for policy in experiment.policies.values()]
     kinds = pairs
     if experiment.axes:
         pairs = grid_pairs(*pairs[0], experiment.axes)

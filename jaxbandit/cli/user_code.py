@@ -16,7 +16,8 @@ def is_users(filename: str) -> bool:
     """Whether a source file is outside Python, its installed packages and this library."""
     folders = [_PACKAGE, site.getusersitepackages(), *site.getsitepackages(), *map(sysconfig.get_path, _SHARED)]
     path = Path(filename).resolve()
-    return path.suffix == ".py" and path.is_file() and not any(path.is_relative_to(Path(f).resolve()) for f in folders)
+    shared = any(path.is_relative_to(Path(str(folder)).resolve()) for folder in folders)
+    return path.suffix == ".py" and path.is_file() and not shared
 
 
 class UserCode:

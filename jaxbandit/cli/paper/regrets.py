@@ -7,6 +7,7 @@ import numpy as np
 
 import jaxbandit as jb
 from jaxbandit.analysis import figures
+from jaxbandit.analysis.compare import Comparison
 from jaxbandit.analysis.plots import plot_results
 from jaxbandit.analysis.statistics import standard_error
 from jaxbandit.cli.output import figure, table_lines
@@ -79,7 +80,7 @@ def first_drop(horizon: int, seeds: int) -> str:
         dropped[beaten & (dropped == 0)] = end
         if dropped.all():
             first, median, final = np.quantile(dropped, [0, 0.5, 1])
-            spread = f"median of {seeds} seeds; {first:,.0f} to {final:,.0f}"
+            spread = f"median of {seeds} seeds, which span {first:,.0f} to {final:,.0f}; looked at every 5%"
             return f"Greedy-Grid first drops a grid arm by round {median:,.0f} ({spread})."
     return f"Greedy-Grid has dropped a grid arm by round {horizon:,} in {(dropped > 0).sum()} of {seeds} seeds."
 
@@ -100,7 +101,7 @@ def _table(results: Mapping[str, jb.Result], decades: int) -> list[str]:
     return table_lines(["policy", "seeds", *(f"t = {t:,}" for t in rounds), "power"], rows)
 
 
-def _draw_twice(axes: np.ndarray, results: jb.Comparison, title: str) -> None:
+def _draw_twice(axes: np.ndarray, results: Comparison, title: str) -> None:
     """On linear axes and on logarithmic ones, with one legend."""
     results.plot(ax=axes[0], title=title)
     axes[0].get_legend().remove()

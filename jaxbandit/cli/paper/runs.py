@@ -1,11 +1,14 @@
 """The paper's settings and policies, and how long and how often each is run."""
 
 import dataclasses
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jaxbandit as jb
+from jaxbandit.analysis.compare import Comparison
 from jaxbandit.analysis.figures import save_figure
+from jaxbandit.analysis.storage import save
 
 
 class Size(NamedTuple):
@@ -58,14 +61,18 @@ class Runs:
         """That of a row of `SIZES`."""
         return SIZES[name][self.quick]
 
-    def compare(self, name: str, env: Any, policies: dict[str, Any], part: str = "") -> jb.Comparison:
+    def compare(self, name: str, env: Any, policies: dict[str, Any], part: str = "") -> Comparison:
         """Run and save the comparison for a row of `SIZES`."""
         horizon, seeds, fewer = self.size(name)
-        results = {
-            label: jb.simulate(env, policy, horizon, dict(fewer).get(label, seeds), progress=f"{name}{part}: {label}")
-            for label, policy in policies.items()
-        }
-        jb.save(comparison := jb.Comparison(results), self.folder / f"{name}{part}.npz")
+
+        def run(label: str) -> jb.Result:
+            progress = not self.quick and f"{name}{part}: {label}"
+            return jb.simulate(env, policies[label], horizon, dict(fewer).get(label, seeds), progress=progress)
+
+        # A quick run is mostly compiling, which leaves cores idle, so its policies run side by side.
+        with ThreadPoolExecutor(len(policies)) as pool:
+            results = dict(zip(policies, (pool.map if self.quick else map)(run, policies), strict=True))
+        save(comparison := Comparison(results), self.folder / f"{name}{part}.npz")
         return comparison
 
     def keep(self, name: str, figure: Any) -> None:

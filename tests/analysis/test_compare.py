@@ -1,0 +1,109 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import jaxbandit as jb
+from jaxbandit.analysis.statistics import is_unimodal, lai_robbins, mean_difference
+
+ENV = jb.BernoulliArms([0.2, 0.5, 0.6])
+
+
+@pytest.fixture(scope="module")
+def comparison():
+    return jb.compare(ENV, {"UCB1": jb.UCB1(), "slow": jb.EXP3(0.001), "fast": jb.EXP3(0.1)}, 300, 8)
+
+
+def final(result):
+    return result.regret[:, -1].astype(float)
+
+
+def test_each_result_is_that_of_simulate(comparison):
+    assert list(comparison) == ["UCB1", "slow", "fast"]
+    np.testing.assert_array_equal(comparison["fast"].regret, jb.simulate(ENV, jb.EXP3(0.1), 300, 8).regret)
+
+
+def test_policies_see_the_same_draws():
+    env = jb.BernoulliArms([0.5, 0.5, 0.5])
+    policies = {"fixed": jb.FixedArm(0), "random": jb.RandomArm()}
+    rewards = jb.compare(env, policies, 40, 4, record=lambda state, obs: obs.reward)
+    np.testing.assert_array_equal(rewards["fixed"].records, rewards["random"].records)
+    assert 0.3 < rewards["fixed"].records.mean() < 0.7
+
+
+def test_tables_agree_with_scipy(comparison):
+    row = comparison.table().loc["UCB1"]
+    regret = final(comparison["UCB1"])
+    expected = [regret.mean(), stats.sem(regret), *np.quantile(regret, [0.1, 0.9])]
+    np.testing.assert_allclose(row.iloc[:4].astype(float), expected, rtol=1e-6)
+    assert row.seconds > 0
+    curves = comparison.curves()
+    assert len(curves) == 3 * len(comparison["UCB1"].times)
+    assert curves.query("policy == 'UCB1' and round == 300").regret.item() == row.regret
+    assert set(comparison.differences().baseline) == {comparison.table().regret.idxmin()}
+
+
+@pytest.mark.parametrize("change", [{}, {"engine": "holds"}, {"key": np.uint32([0, 1])}, {"seeds": range(8, 16)}])
+def test_differences_are_paired_only_where_draws_are_shared(comparison, change):
+    a, b = dataclasses.replace(comparison["slow"], **change), comparison["UCB1"]
+    row = jb.Comparison({"a": a, "b": b}).differences("b", level=0.9).loc["a"]
+    test = stats.ttest_ind(final(a), final(b), equal_var=False) if change else stats.ttest_rel(final(a), final(b))
+    assert row.paired == (not change)
+    np.testing.assert_allclose([row.low, row.high], test.confidence_interval(0.9))
+
+
+def test_intervals_without_spread_or_with_one_seed():
+    assert mean_difference(np.full(3, 2.0), np.ones(3), False, 0.95) == (1, 1, 1)
+    assert np.isnan(mean_difference(np.ones(1), np.zeros(1), True, 0.95)[1])
+
+
+def test_lai_robbins_constant():
+    kl = 0.5 * np.log(0.5 / 0.6) + 0.5 * np.log(0.5 / 0.4)
+    assert lai_robbins([0.5, 0.6, 0.6]) == pytest.approx(0.1 / kl)
+    assert lai_robbins([0.0, 1.0, 3.0], scale=2) == pytest.approx(8 / 3 + 8 / 2)
+    assert lai_robbins([0.5, 1.0]) == 0
+
+
+def test_unimodality_is_one_rise_and_one_fall():
+    for rewards in np.random.default_rng(0).integers(0, 4, (300, 5)):
+        steps = np.sign(np.diff(rewards))
+        assert is_unimodal(rewards) == (np.diff(steps[steps != 0]) <= 0).all()
+
+
+def test_a_bad_policy_is_refused_before_any_runs(monkeypatch):
+    monkeypatch.setattr("jaxbandit.engine.batches.Batches.run", lambda *args: pytest.fail("a policy ran"))
+    with pytest.raises(ValueError, match="needs an auction"):
+        jb.compare(ENV, {"fine": jb.UCB1(), "wrong": jb.LocalGreedy()}, 300, 8)
+    with pytest.raises(TypeError, match="names to policies"):
+        jb.compare(ENV, [jb.UCB1()], 300)
+
+
+def test_plots_say_what_they_show(comparison):
+    ax = comparison.plot(band="se", log_x=True).axes[0]
+    assert "8 seeds" in ax.get_ylabel() and "2 standard errors" in ax.get_ylabel() and ax.get_xscale() == "log"
+    assert "Lai-Robbins" in ax.get_legend().get_texts()[-1].get_text()
+    np.testing.assert_allclose(ax.lines[0].get_ydata(), comparison["UCB1"].regret.mean(0), rtol=1e-5)
+    band = comparison.plot().axes[0].collections[0].get_paths()[0].vertices
+    deciles = np.quantile(final(comparison["UCB1"]), [0.1, 0.9])
+    np.testing.assert_allclose(np.unique(band[band[:, 0] == 300, 1]), deciles, rtol=1e-6)
+    with pytest.raises(ValueError, match="band must be one of"):
+        comparison.plot(band="wide")
+
+
+def test_pulls_show_campaigns_on_auctions_and_indices_on_arms(comparison):
+    auction = dataclasses.replace(comparison["UCB1"], env=jb.CoalitionAuction(jb.Uniform(), 3, 2))
+    for results, label, first in ((jb.Comparison({"a": auction}), "campaigns sent", 1), (comparison, "arm", 0)):
+        ax = results.plot(kind="pulls").axes[0]
+        assert (ax.get_xlabel(), ax.lines[0].get_xdata()[0]) == (label, first)
+
+
+def test_names_stay_text_and_pdfs_have_no_type_3_fonts(comparison, tmp_path):
+    odd = jb.Comparison({r"$\nonsense{$": comparison["UCB1"], "_hidden": comparison["fast"]})
+    odd.plot(tmp_path / "final.png", kind="final", title="$5 or ^^ $6", log_y=True)
+    figure = odd.plot(tmp_path / "ours.pdf")
+    figure.savefig(tmp_path / "theirs.pdf")
+    assert figure.axes[0].get_legend().get_texts()[1].get_text() == "_hidden"
+    for name in ("ours.pdf", "theirs.pdf"):
+        data = (tmp_path / name).read_bytes()
+        assert b"/Type3" not in data and b"/CIDFontType2" in data

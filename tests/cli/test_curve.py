@@ -1,0 +1,65 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.cli.main import execute
+from jaxbandit.cli.output import figure, spans
+
+
+def test_a_law_by_name(capsys, tmp_path):
+    files = ["--csv", str(tmp_path / "r.csv"), "--plot", str(tmp_path / "r.svg")]
+    assert execute(["curve", "Bernoulli(0.05, scale=2)", "-N", "100", "-p", "4", *files]) == 0
+    out = capsys.readouterr().out
+    assert "Best campaigns sent: 19, 20," in out and "Unimodal: yes" in out
+    sent = np.arange(1, 101)
+    expected = np.c_[sent, 2 * sent * 0.05 * 0.95 ** (sent + 3)]
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "r.csv")[["sent", "reward"]], expected, rtol=1e-5)
+    assert "<svg" in (tmp_path / "r.svg").read_text()
+
+
+def test_a_file_of_values_with_two_peaks(capsys, tmp_path):
+    (path := tmp_path / "v.csv").write_text("value,count\n0,15\n0.5,70\n1,15\n")
+    assert execute(["curve", str(path), "-N", "7", "-p", "0"]) == 0
+    out = capsys.readouterr().out
+    assert "0.255000" in out and "Unimodal: no" in out
+
+
+def test_an_experiments_arms(capsys, tmp_path):
+    (path := tmp_path / "e.toml").write_text('env = { type = "GaussianArms", means = [-1, 2, 0] }')
+    assert execute(["curve", str(path)]) == 0 and "Best arm: 1," in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        (["curve", "Uniform"], "needs --max-campaigns and --competitors"),
+        (["curve", "Beta(1", "-N", "5", "-p", "1"], "not a file, or a law"),
+        (["curve", "Beta(1, 2, 3, 4)", "-N", "5", "-p", "1"], "too many"),
+        (["curve", "Beta(1)", "-N", "5", "-p", "1"], "missing 'b'"),
+        (["curve", "UCB1", "-N", "5", "-p", "1"], "must be a ValueLaw"),
+        (["plot", __file__], "not a jaxbandit file"),
+        (["run", "absent.toml"], "absent.toml: No such file"),
+        (["run", "e.toml", "--processes", "2"], "go together"),
+        (["walk"], "No such command"),
+    ],
+)
+def test_bad_arguments(args, message, capsys):
+    assert execute(args) != 0 and message in capsys.readouterr().err
+
+
+def test_help_and_version(capsys):
+    assert execute(["--version"]) == 0 and capsys.readouterr().out == f"jaxbandit {jb.__version__}\n"
+    assert execute(["--help"]) == 0
+    assert {"run", "curve", "plot", "recommend", "reproduce"} <= set(capsys.readouterr().out.split())
+
+
+def test_numbers_as_people_read_them():
+    assert [figure(x) for x in (0, 168432.1, 2.69601, -0.00123456, 3e-7)] == [
+        "0",
+        "168,432",
+        "2.696",
+        "-0.001235",
+        "3e-07",
+    ]
+    assert spans([1, 2, 4, 5, 6, 9]) == "1, 2, 4 to 6, 9"

@@ -1,0 +1,209 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.cli.experiment import read_experiment
+from jaxbandit.cli.main import execute
+
+ROOT = Path(jb.__file__).parents[1]
+ARMS = """horizon = 300
+seeds = 8
+[env]
+type = "BernoulliArms"
+means = [0.2, 0.5, 0.6]
+[policies]
+UCB1 = {}
+"""
+AUCTION = ARMS.replace(
+    'type = "BernoulliArms"\nmeans = [0.2, 0.5, 0.6]', 'values = "Uniform"\nn_arms = 3\ncompetitors = 2'
+)
+OWN = """import jax.numpy as jnp
+from own_settings import SHIFT
+class Always:
+    def __init__(self, arm):
+        self.arm = arm
+    def init(self, spec):
+        return ()
+    def step(self, state, key, obs):
+        return state, jnp.int32(self.arm + SHIFT)
+"""
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [*sys.path])
+    yield
+    sys.modules.pop("own_settings", None)
+
+
+@pytest.fixture
+def no_plots(monkeypatch):
+    monkeypatch.setattr(jb.Comparison, "plot", lambda *args, **options: None)
+
+
+def written(text, name="e.toml"):
+    Path(name).parent.mkdir(exist_ok=True)
+    Path(name).write_text(text)
+    return Path(name)
+
+
+def run(text, *options):
+    return execute(["run", str(written(text)), *options])
+
+
+def own_policy(code=OWN, shift=0):
+    written(code, "own.py")
+    written(f"SHIFT = {shift}", "own_settings.py")
+    sys.modules.pop("own_settings", None)
+    return ARMS.replace("UCB1 = {}", 'mine = { type = "own.py:Always", arm = 0 }')
+
+
+def test_run_gives_the_numbers_of_compare_and_plot_needs_no_rerun(capsys, monkeypatch):
+    assert run(ARMS + '"=[bold]$x^$\\u001b" = { type = "EXP3", learning_rate = 0.1 }\n') == 0
+    expected = jb.simulate(jb.BernoulliArms([0.2, 0.5, 0.6]), jb.UCB1(), 300, 8).regret
+    np.testing.assert_array_equal(jb.load("results/e/results.npz")["UCB1"].regret, expected)
+    out = capsys.readouterr().out
+    assert f"{expected[:, -1].mean():.2f}" in out and r"=[bold]$x^$\x1b" in out
+    curves = pd.read_csv("results/e/curves.csv")
+    np.testing.assert_allclose(curves.query("policy == 'UCB1'").regret, expected.mean(0), rtol=1e-5)
+    assert curves.policy.iloc[-1].startswith("'=")
+    assert {path.name for path in Path("results/e").glob("*.png")} == {"regret.png", "final.png", "pulls.png"}
+
+    monkeypatch.setattr("jaxbandit.engine.batches.Batches.run", lambda *args: pytest.fail("it ran again"))
+    assert execute(["run", "e.toml"]) == 0 and "Already finished" in capsys.readouterr().out
+    assert execute(["plot", "results/e", "--kind", "final", "--out", "final.pdf"]) == 0
+    assert Path("final.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_a_sweep_of_several_policies(capsys):
+    text = ARMS.replace("UCB1 = {}", 'a = {type = "FixedArm", arm = 0}\nb = {type = "FixedArm", arm = 1}')
+    assert run(text + "[sweep]\nenv.means.2 = [0.7, 0.9, 1.0]") == 0
+    summary = pd.read_csv("results/e/summary.csv")
+    assert summary.policy.tolist() == list("aaabbb") and Path("results/e/heatmap.png").exists()
+    np.testing.assert_allclose(summary.regret, 300 * np.array([0.5, 0.7, 0.8, 0.2, 0.4, 0.5]), rtol=1e-5)
+    assert execute(["plot", "results/e", "--at", "env.means.2=1"]) == 0
+    assert execute(["plot", "results/e", "--at", "policy=c"]) == 1 and "['a', 'b']" in capsys.readouterr().err
+
+
+def test_other_results_are_never_overwritten(capsys, no_plots):
+    assert run(ARMS) == 0
+    before = Path("results/e/results.npz").read_bytes()
+    assert run("key = 1\n" + ARMS) == 0 and Path("results/e-2/results.npz").exists()
+    for folder in ("results/e", "."):
+        assert run("key = 1\n" + ARMS, "--out", folder, "--fresh") == 1
+        assert "choose a new or empty folder" in capsys.readouterr().err
+    assert (
+        run('# a comment\ntitle = "new"\n' + ARMS) == 0 and "Already finished in results/e." in capsys.readouterr().out
+    )
+    assert Path("results/e/results.npz").read_bytes() == before
+
+
+def test_the_fingerprint_follows_values_and_code():
+    seen = set()
+    for values in ("value,count\n1,2\n3,1", "value,count\n1,2\n3,2"):
+        written(values, "inner/v.csv")
+        experiment = read_experiment(written(AUCTION.replace("Uniform", "v.csv"), "inner/e.toml"))
+        seen.add(experiment.fingerprint)
+    assert experiment.env.values.values.tolist() == [1, 3] and experiment.env.values.weights.tolist() == [2, 2]
+    for code, shift in ((OWN, 0), (OWN, 0), (OWN.replace("+", "-"), 0), (OWN, 1)):
+        seen.add(read_experiment(written(own_policy(code, shift))).fingerprint)
+    assert len(seen) == 5
+
+
+def test_a_users_class_runs_and_its_faults_are_named(capsys, no_plots):
+    assert run(own_policy()) == 0
+    np.testing.assert_allclose(pd.read_csv("results/e/summary.csv").regret, 120, rtol=1e-5)
+    faults = {
+        OWN.replace("+ SHIFT", "+ 7"): "Always returned an arm out of range",
+        OWN.replace("+ SHIFT", "+ typo"): "own.py, line 9: NameError",
+        OWN.replace("class", "clas"): "invalid syntax (own.py, line 3)",
+        OWN.replace("Always", "Never"): "own.py has no class or function named Always",
+    }
+    for code, message in faults.items():
+        assert run(own_policy(code)) == 1 and message in capsys.readouterr().err
+
+
+def test_schedules_optimizers_and_none():
+    text = """GreedyGrid = { growth = "none" }
+    EXP3.learning_rate = { type = "optax.linear_schedule", init_value = 1, end_value = 0, transition_steps = 10 }
+    GradientBandit.optimizer = { type = "optax.sgd", momentum = 0.5 }
+    plain = { type = "GradientBandit", optimizer = "optax.adam" }"""
+    policies = read_experiment(written("\ufeff" + (AUCTION + text).replace("\n", "\r\n"))).policies
+    assert policies["GreedyGrid"].growth is None and policies["EXP3"].learning_rate(5) == 0.5
+    assert policies["GradientBandit"].optimizer.keywords == {"momentum": 0.5}
+    assert policies["plain"].optimizer.func.__name__ == "adam"
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "experiments").glob("*.toml")), ids=lambda path: path.name)
+def test_shipped_experiments_are_valid(path):
+    assert read_experiment(path).policies
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("horizon", "Horizon", "unknown key 'Horizon': did you mean 'horizon'?"),
+        ("horizon = 300", "", "missing 'horizon'"),
+        ("300", "3e9", "horizon must be a whole number"),
+        ("300", "1,000", "not valid TOML"),
+        ("seeds = 8", "seeds = 4e9", "GB of memory"),
+        ("seeds = 8", "engine = 'fast'", "engine must be"),
+        ("seeds = 8\n[env]", "[env]\nseeds = 8", "'seeds' belongs at the top"),
+        ("competitors", "competitor", "env: unknown key 'competitor': did you mean 'competitors'?"),
+        ("competitors = 2", "", "env: missing 'competitors'"),
+        ("competitors = 2", "competitors = -1", "env: CoalitionAuction: competitors must be"),
+        ('"Uniform"', '{ type = "Bernoulli", q = nan }', "env.values: Bernoulli: q must be"),
+        ('"Uniform"', '{ type = "Discrete", values = [1, -2] }', "got -2 at index 1"),
+        ('"Uniform"', '"uniform"', "did you mean 'Uniform'?"),
+        ('"Uniform"', "{ q = 1 }", "env.values: needs type"),
+        ('"Uniform"', '"absent.csv"', "absent.csv"),
+        ("UCB1 = {}", "UCB = {}", "policies.UCB: unknown type 'UCB'"),
+        ("UCB1 = {}", "UCB1 = 3", "policies.UCB1 must be a table"),
+        ("UCB1 = {}", "", "policies must be a table"),
+        ("UCB1 = {}", "Uniform = {}", "policy must have init"),
+        ("UCB1 = {}", "LocalGreedy.feedback = 'all'", "feedback must be one of"),
+        ("UCB1 = {}", "FixedArm.arm = 3", "out of range"),
+        ("UCB1 = {}", "a = 'absent.py:A'", "absent.py: No such file"),
+        ("UCB1 = {}", "a = 'absent:A'", "cannot import absent"),
+        ("UCB1 = {}", "GradientBandit.optimizer = 'optax.adma'", "did you mean 'optax.adam"),
+        ("UCB1 = {}", "UCB1 = {}\n[sweep]\npolicy.rate = [1]", "cannot sweep policy.rate"),
+        ("UCB1 = {}", "UCB1 = {}\n[sweep]", "one or more paths"),
+        ("UCB1 = {}", "UCB1 = {}\n[plot]\nband = 'wide'", "plot.band must be one of"),
+    ],
+)
+def test_a_bad_file_gets_one_line_and_leaves_nothing(old, new, message, capsys):
+    assert run(AUCTION.replace(old, new)) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("Error: ") and message in line and not Path("results").exists()
+
+
+def test_a_killed_run_ends_with_the_same_numbers(tmp_path, capsys, no_plots):
+    written(ARMS.replace("300", "100_000"))
+    command = [sys.executable, "-m", "jaxbandit", "run", "e.toml", "--save-every", "0"]
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    piece = Path("results/e/unfinished/policy0-0.npz")
+    for ending in (signal.SIGINT, signal.SIGKILL):
+        before = piece.exists() and piece.read_bytes()
+        with subprocess.Popen(command, env=environment, stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and (piece.exists() and piece.read_bytes()) == before:
+                time.sleep(0.005)
+            process.send_signal(ending)
+            errors = process.communicate()[1]
+        if ending == signal.SIGINT:
+            assert process.returncode == 130 and "Interrupted" in errors and "Traceback" not in errors
+    with np.load(piece) as archive:
+        assert json.loads(archive["header.json"])["content"]["fields"]["horizon"] < 100_000
+    assert execute(["run", "e.toml"]) == 0 and "Going on" in capsys.readouterr().out
+    whole = jb.simulate(jb.BernoulliArms([0.2, 0.5, 0.6]), jb.UCB1(), 100_000, 8)
+    np.testing.assert_array_equal(jb.load("results/e/results.npz")["UCB1"].regret, whole.regret)
+    assert not piece.parent.exists()

@@ -1,0 +1,81 @@
+"""Several devices and several processes give the numbers of one."""
+
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import chex
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+from jaxbandit.core.arrays import on_cpu
+
+pytestmark = pytest.mark.skipif(not on_cpu(), reason="the other processes run on CPU devices")
+
+ENV = jb.BernoulliArms([0.2, 0.5, 0.6])
+EXPERIMENT = 'horizon = 5\nseeds = 65\npolicies = ["UCB1"]\nenv = { type = "BernoulliArms", means = [0.2, 0.5, 0.6] }'
+PRELUDE = """
+import sys, jax, jaxbandit as jb
+from jaxbandit.engine import hosts, sizing
+"""
+DEVICES = """
+assert len(set(sizing.workers(1, 1))) == 3
+jb.save(jb.simulate(jb.BernoulliArms([0.2, 0.5, 0.6]), jb.UCB1(), 20_000, 65), "devices.npz")
+"""
+PROCESS = """
+from jaxbandit.cli.main import execute
+address, rank = sys.argv[1:]
+hosts._BLOCK = 1000
+jb.Comparison.plot = lambda *args, **options: None
+job = ["--coordinator", address, "--processes", "2", "--process-id", rank]
+assert execute(["run", "../e.toml", "--save-every", "0", *job]) == 0
+assert jax.process_count() == 2 and len(hosts.own_share([0, 1, 2])) == 2 - int(rank)
+assert execute(["run", "../e.toml", "--out", ".."]) == 1  # refused by the first, and so by both
+open("own.toml", "w").write(f"key = {rank}\\n" + open("../e.toml").read())
+assert execute(["run", "own.toml"]) == 1
+jb.save(jb.simulate(jb.BernoulliArms([0.2, 0.5, 0.6]), jb.UCB1(), 5, 65, keep_state=True), "kept.npz")
+"""
+
+
+def started(script, folder, *args, **variables):
+    folder.mkdir(exist_ok=True)
+    environment = os.environ | {"PYTHONPATH": str(Path(jb.__file__).parents[1]), "JAX_PLATFORMS": "cpu"} | variables
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    return subprocess.Popen([sys.executable, "-c", PRELUDE + script, *args], cwd=folder, env=environment, **pipes)
+
+
+def outputs(*processes):
+    try:
+        found = [process.communicate(timeout=300) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+    assert not any(process.returncode for process in processes), found
+    return found
+
+
+def test_three_devices(tmp_path):
+    outputs(started(DEVICES, tmp_path, JAX_NUM_CPU_DEVICES="3"))
+    one = jb.simulate(ENV, jb.UCB1(), 20_000, 65)
+    np.testing.assert_array_equal(jb.load(tmp_path / "devices.npz").regret, one.regret)
+
+
+def test_two_processes_of_two_devices(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    (tmp_path / "e.toml").write_text(EXPERIMENT)
+    variables = {"JAX_NUM_CPU_DEVICES": "2", "JAX_COORDINATOR_BIND_ADDRESS": address}
+    first, second = outputs(*(started(PROCESS, tmp_path / rank, address, rank, **variables) for rank in "01"))
+    assert "UCB1" in first[0] and "UCB1" not in second[0] and not (tmp_path / "1" / "results").exists()
+    assert (
+        "choose a new or empty folder" in second[1] and "different runs" in first[1] and "different runs" in second[1]
+    )
+
+    one = jb.simulate(ENV, jb.UCB1(), 5, 65, keep_state=True)
+    np.testing.assert_array_equal(jb.load(tmp_path / "0/results/e/results.npz")["UCB1"].regret, one.regret)
+    for rank in "01":
+        kept = jb.load(tmp_path / rank / "kept.npz")
+        chex.assert_trees_all_equal((kept.regret, kept.pulls, kept.state), (one.regret, one.pulls, one.state))
