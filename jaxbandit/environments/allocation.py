@@ -27,11 +27,12 @@ def allocate(rewards: Number, budget: int | None = None) -> jax.Array:
     if rewards.ndim != 2 or not rewards.size:
         raise ValueError(f"rewards must have shape (markets, budget + 1), got {rewards.shape}")
     markets, columns = rewards.shape
+    counts = lax.iota(jnp.int32, columns)
     budget = min(columns - 1 if budget is None else budget, markets * (columns - 1))
 
     def sums(best: jax.Array, row: jax.Array, left: jax.Array) -> jax.Array:
         """The total for each count in this market, when it and those before it share `left` campaigns."""
-        return row + get(best, left + columns - 1 - lax.iota(jnp.int32, columns))
+        return row + get(best, left + columns - 1 - counts)
 
     def add_market(best: jax.Array, row: jax.Array) -> tuple[jax.Array, jax.Array]:
         best = jnp.pad(best, (columns - 1, 0), constant_values=-jnp.inf)
@@ -39,9 +40,11 @@ def allocate(rewards: Number, budget: int | None = None) -> jax.Array:
         return lax.map(lambda left: sums(best, row, left).max(), lefts, batch_size=at_once), best
 
     def take_share(left: jax.Array, market: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
-        count = lax.argmax(sums(*market, left), 0, jnp.int32)
+        # `argmax` would not compile on float64 inside a jit that has x64 off.
+        options = sums(*market, left)
+        count = jnp.where(options == options.max(), counts, columns).min()
         return left - count, count
 
     totals, before = lax.scan(add_market, jnp.zeros(budget + 1, rewards.dtype), rewards)
-    counts = lax.scan(take_share, jnp.int32(budget), (before, rewards), reverse=True)[1]
-    return jnp.where((totals[-1] > -jnp.inf) & ~jnp.isnan(rewards).any(), counts, -1)
+    split = lax.scan(take_share, jnp.int32(budget), (before, rewards), reverse=True)[1]
+    return jnp.where((totals[-1] > -jnp.inf) & ~jnp.isnan(rewards).any(), split, -1)
