@@ -1,6 +1,7 @@
 """How often `recommend`'s 95% set holds a true best n, on simulated logs. Run `python -m experiments.coverage`."""
 
 import argparse
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -23,6 +24,7 @@ class Market(NamedTuple):
     competitors: int
     sizes: tuple[int, int, int]
 
+    @functools.cache  # noqa: B019
     def rewards(self) -> np.ndarray:
         """r(n) = n / c · E[highest - second], by the midpoint rule over the quantiles, apart from the library."""
         u = (np.arange(2_000_000) + 0.5) / 2_000_000
@@ -56,11 +58,9 @@ MARKETS = {
 }
 
 
-def measure(
-    market: Market, sizes: Sequence[int], feedback: str, rows: int, trials: int, truth: np.ndarray
-) -> np.ndarray:
-    """The share of trials whose set holds a best n, the set's mean size, the share of the true curve within the
-    band, and the share of false alarms from the checks."""
+def measure(market: Market, sizes: Sequence[int], feedback: str, rows: int, trials: int) -> np.ndarray:
+    """Means over trials: the set holds a best n; its size; the share of the true curve in the band; a check fails."""
+    truth = market.rewards()
     generator, best = (
         np.random.default_rng([rows, *sizes, FEEDBACKS.index(feedback)]),
         truth >= truth.max() * (1 - 1e-7),
@@ -85,17 +85,14 @@ def main() -> None:
     print("| --- " * (3 + len(options.rows)) + "|")
     results = []
     for name, market in MARKETS.items():
-        truth = market.rewards()
         for (kind, sizes), feedback in itertools.product(
             {"one": market.sizes[1:2], "mixed": market.sizes}.items(), FEEDBACKS
         ):
-            results.append([measure(market, sizes, feedback, rows, options.trials, truth) for rows in options.rows])
+            results.append([measure(market, sizes, feedback, rows, options.trials) for rows in options.rows])
             cells = (f"{covered:.0%} ({size:.1f}) |" for covered, size, *_ in results[-1])
             print(f"| {name} | {kind} | {feedback} |", *cells, flush=True)
     table = np.reshape(results, (-1, 4))
-    print(
-        f"\nThe band holds {table[:, 2].mean():.1%} of the true curves' points, and {table[:, 2].min():.1%} at the least."
-    )
+    print(f"\nThe band holds {table[:, 2].mean():.1%} of the true points; at least {table[:, 2].min():.1%}.")
     print(f"The checks wrongly call {table[:, 3].mean():.2%} of the logs a bad fit.")
 
 

@@ -79,9 +79,8 @@ def _show(advice: Any) -> None:
     for baseline, gain in gains.items():
         if gain:
             limits = f"{level}: {figure(gain.lower, 3)} to {figure(gain.upper, 3)}"
-            say(
-                f"Gain over {baseline}: {figure(gain.value, 3)} an auction{_percent(gain.value, gain.baseline)}; {limits}"
-            )
+            share = _percent(gain.value, gain.baseline)
+            say(f"Gain over {baseline}: {figure(gain.value, 3)} an auction{share}; {limits}")
     if advice.untrusted:
         warning = "; the best is among them, so try sizes near it first" if advice.best in advice.untrusted else ""
         _paragraph(f"Too far from the logged sizes to trust: {spans(advice.untrusted)}{warning}")

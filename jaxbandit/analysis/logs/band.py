@@ -12,6 +12,7 @@ from jaxbandit.environments.auction import TIE
 from jaxbandit.environments.law import integrate_powers
 
 DRAWS = 400
+_STEPS, _STEP = 16, 0.75  # the steps of the tail above all values, and their width in units of its scale
 _NODES = 128  # a longer curve is interpolated
 
 
@@ -19,7 +20,7 @@ class Band(NamedTuple):
     """Reward curves that the log leaves likely.
 
     No resampling can show values beyond those seen. So the log is fitted twice, with one more auction below all
-    values and with one above them, and the stretch from 0 to the lowest value is taken at its worst.
+    values and with one in a tail above them, and the stretch from 0 to the lowest value is taken at its worst.
 
     Attributes:
         seen: (2, draws, n) the rewards from the lowest value upwards, under each of the two fits.
@@ -36,8 +37,10 @@ class Band(NamedTuple):
         generator, tail = np.random.default_rng(0), (1 - confidence) / 2
         number = max(DRAWS, round(10 / tail))  # at least ten draws lie in each tail
         draws = [Fit.of(_with_one_more(events, end), events.bidders).draws(generator, number) for end in (0, -1)]
-        widths = np.diff(events.points, append=_beyond(events))
-        log_cdfs = np.concatenate(draws)[:, 2 : len(widths) + 2]
+        log_cdfs = np.concatenate(draws)[:, 2 : len(events.points) + 2]
+        beyond = np.log1p(np.expm1(log_cdfs[:, -1:]) * np.exp(-_STEP * (np.arange(_STEPS) + 0.5)))
+        widths = np.append(np.diff(events.points), np.full(_STEPS, _STEP * _tail_scale(events)))
+        log_cdfs = np.hstack([log_cdfs[:, :-1], beyond])
         seen = rewards(widths, log_cdfs, competitors, n_arms).reshape(2, -1, n_arms)
         highest = min(np.quantile(draws[0][:, 1], 1 - tail), -1e-12)
         levels = np.append(-np.geomspace(-highest, 20 - highest, 255), -1e4)[:, None]
@@ -70,18 +73,23 @@ def _with_one_more(events: Events, end: int) -> np.ndarray:
     return counts
 
 
-def _beyond(events: Events) -> float:
-    """A value above all those seen, by as much as the ten highest spread."""
-    from_top = np.cumsum(events.counts.sum((0, 1))[::-1])
-    tenth = events.points[::-1][min(max(np.searchsorted(from_top, 10), 1), len(from_top) - 1)]
-    return events.top + (events.top - tenth or events.top or 1)
+def _tail_scale(events: Events) -> float:
+    """A generous scale for an exponential tail above all values seen: the spread of the ten highest.
+
+    It is doubled for prices seen alone, whose tail falls twice as fast as that of the values.
+    """
+    if len(events.points) == 1:
+        return events.top or 1
+    from_top, depths = np.cumsum(events.counts.sum((0, 1))[::-1]), events.top - events.points[::-1]
+    spread = np.interp(10, np.append(0, from_top[:-1]), depths)
+    return spread * (2 if events.counts[PRICE, :, -1].any() else 1)
 
 
 def rewards(widths: np.ndarray, log_cdfs: np.ndarray, competitors: int, n_arms: int) -> np.ndarray:
     """(laws, n_arms) r(n) in float64, for laws whose F is exp(log_cdfs[:, i]) over a stretch of widths[i]."""
     sent = np.arange(1, n_arms + 1)
     nodes = sent if n_arms <= _NODES else np.arange(_NODES) + np.geomspace(1, n_arms - _NODES + 1, _NODES).round()
-    more = -len(widths) % 256
+    more = -len(widths) % (256 + _STEPS)
     with jax.enable_x64():
         arguments = np.pad(widths, (0, more)), np.pad(log_cdfs, ((0, 0), (0, more))), nodes + float(competitors)
         per_campaign = np.asarray(_integrate(*arguments))

@@ -63,7 +63,7 @@ def _maximise(
 
     def step(carry: tuple[Any, ...]) -> tuple[Any, ...]:
         steps, free, state, _ = carry
-        value, slope = jax.value_and_grad(loss)(free)
+        value, slope = loss(free), jax.jacfwd(loss)(free)  # in reverse mode, branches not taken give NaN
         change, state = solver.update(slope, state, free, value=value, grad=slope, value_fn=loss)
         better = loss(free + change) < value
         return steps + 1, jnp.where(better, free + change, free), state, better
