@@ -8,6 +8,15 @@ _WORDS = {1: ("true", "t", "yes", "y", "won"), 0: ("false", "f", "no", "n", "los
 _DOT, _COMMA, _DOT_OR_THOUSANDS, _COMMA_OR_THOUSANDS = 1, 2, 3, 4
 
 
+def blank(types: list[str]) -> str:
+    """Whether the row of columns with these types is empty. It stops at the first cell that is not."""
+    filled = (
+        f"when #{i} >= '!' then false when trim(#{i}) <> ''" if kind == "VARCHAR" else f"when #{i} is not null"
+        for i, kind in enumerate(types, 1)
+    )
+    return f"case {' then false '.join(filled)} then false else true end"
+
+
 def number(cell: str, text: bool, flag: bool) -> str:
     """The cell as a double: NULL if it is empty, NaN if it is no number. A flag may be a word."""
     if not text:

@@ -95,12 +95,7 @@ class Table:
     def read(self, numbers: Collection[str], flags: Collection[str] = (), labels: Collection[str] = ()) -> "Columns":
         """The named columns without the empty rows. Flags may be words such as true or no; labels become codes."""
         types = [str(column[1]) for column in self._run("select *", "limit 0").description]
-        empty = (
-            f"coalesce(trim(#{i + 1}) = '', true)" if kind == "VARCHAR" else f"#{i + 1} is null"
-            for i, kind in enumerate(types)
-        )
-        # A case stops at a row's first cell that is not empty.
-        fields = [f"case {' '.join(f'when not ({test}) then false' for test in empty)} else true end as blank"]
+        fields = [f"{cells.blank(types)} as blank"]
         wanted, continental = [*numbers, *flags], self._arguments.get("separator") == ";"
         for i, name in enumerate(wanted):
             text = types[self.header.index(name)].startswith(("VARCHAR", "ENUM"))
@@ -124,9 +119,8 @@ class Table:
             columns.values[name], columns.given[name] = values, ~missing
         for i, name in enumerate(labels):
             label = cells.label(self._column(name))
-            hashes, texts = zip(
-                *self._run(f"select distinct hash({label}), {label}", "order by 1").fetchall(), strict=True
-            )
+            distinct = self._run(f"select distinct hash({label}), {label}", "order by 1").fetchall()
+            hashes, texts = zip(*distinct, strict=True)
             columns.values[name] = np.searchsorted(np.array(hashes, np.uint64), got[f"l{i}"])
             columns.labels[name] = list(texts)
             self.refuse(name, np.array([not text for text in texts])[columns.values[name]], "must be given")

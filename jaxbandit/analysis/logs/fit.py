@@ -73,19 +73,15 @@ def _fit(feedback: str, counts: jax.Array, bidders: jax.Array) -> tuple[jax.Arra
     top = jnp.append(log_cdf[1:], 0)
     seen = counts.sum((0, 1)) > 0
     free = seen & (jnp.cumsum(seen) > 1) & (top > log_cdf)  # nothing lies below the lowest value
-    hazards, ones, zeros = jnp.where(free, top - log_cdf, 1), jnp.ones_like(top), jnp.zeros_like(top)
+    at = jnp.stack([jnp.where(seen, top - log_cdf, 1), -top])
 
-    def second(first: tuple[jax.Array, jax.Array], then: tuple[jax.Array, jax.Array]) -> jax.Array:
-        def slope(*at: jax.Array) -> jax.Array:
-            return jax.jvp(lambda hazard, above: log_likelihoods(feedback, counts, bidders, hazard, -above), at, first)[
-                1
-            ]
+    def second(first: jax.Array, then: jax.Array) -> jax.Array:
+        def slope(at: jax.Array) -> jax.Array:
+            return jax.jvp(lambda x: log_likelihoods(feedback, counts, bidders, x[0], -x[1]), [at], [first])[1]
 
-        return jax.jvp(slope, (hazards, -top), then)[1]
+        return jax.jvp(slope, [at], [then])[1]
 
-    own = jnp.where(free, second((ones, zeros), (ones, zeros)), 0)
-    if feedback == "both":  # the likelihood splits by cell
-        return log_cdf, jnp.stack([own, zeros, zeros])
-    hazards = jnp.where(seen, top - log_cdf, 1)
-    across, above = second((ones, zeros), (zeros, ones)), second((zeros, ones), (zeros, ones))
-    return log_cdf, jnp.stack([own, jnp.where(free, across, 0), jnp.where(seen & (top < 0), above, 0)])
+    # Without prices seen alone the likelihood splits by cell, and the other two derivatives are 0.
+    directions = np.eye(2)[[[0], [0]] if feedback == "both" else [[0, 0, 1], [0, 1, 1]], :, None] * np.ones(len(top))
+    curvature = jnp.zeros((3, len(top))).at[: directions.shape[1]].set(jax.vmap(second)(*directions))
+    return log_cdf, jnp.where(jnp.stack([free, free, seen & (top < 0)]), curvature, 0)

@@ -84,11 +84,10 @@ def settle(rows: Rows, competitors: int | None) -> Log:
 def _distinct(numbers: np.ndarray | None, most: int = MAX_SIZES) -> tuple[np.ndarray, np.ndarray]:
     """`np.unique` with its inverse, for small whole numbers and without a sort."""
     assert numbers is not None
-    present = np.zeros(numbers.max() + 1, bool)
-    present[numbers] = True
+    present = np.bincount(numbers) > 0
     if present.sum() > most:
         raise ValueError(f"the log has {present.sum():,} different sizes, and the limit is {most:,}")
-    return np.flatnonzero(present), (np.cumsum(present, dtype=np.int32) - 1).take(numbers)
+    return np.flatnonzero(present), (np.cumsum(present) - 1).take(numbers)
 
 
 def _likely_competitors(groups: Callable[[int], Groups], most: int) -> tuple[int, int, int]:
@@ -108,7 +107,7 @@ def _likely_competitors(groups: Callable[[int], Groups], most: int) -> tuple[int
 
 def _values_seen(rows: Rows, bidders: np.ndarray, group: np.ndarray) -> tuple[Wins, list[str]]:
     has_bid, has_price = rows.bid == rows.bid, rows.price == rows.price
-    alone = (bidders == 1).take(group) & rows.won & has_price
+    alone = rows.won & has_price & (bidders.min() == 1 and (bidders == 1).take(group))
     left_out = {
         "lost auctions that show a bid or a price count as losses only": (has_bid | has_price) & ~rows.won,
         "auctions with one bidder have no second value, so their price is not used": alone,

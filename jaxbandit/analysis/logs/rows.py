@@ -76,7 +76,7 @@ def _require_columns(table: Table, names: dict[str, str], mapped: list[str]) -> 
 def _checked(table: Table, names: dict[str, str], values: dict[str, np.ndarray], given: dict[str, Any]) -> Rows:
     for role in (role for role in _WHOLE if role in values):
         table.require(names[role], values[role], whole=_WHOLE[role])
-    sent, bidders, others = (values.pop(role).astype(np.int32) if role in values else None for role in ROLES[:3])
+    sent, bidders, others = (values.pop(role).astype(np.intp) if role in values else None for role in ROLES[:3])
     if others is not None and sent is not None:
         if bidders is not None:
             table.refuse(names["bidders"], bidders != sent + others, "is not sent + competitors")

@@ -60,6 +60,7 @@ def test_cells_cost_far_less_than_sampling_noise():
 def test_the_currency_changes_nothing(draw_log, unit, fit):
     log = draw_log(2000)
     one, other = advise(log, fit=fit), advise(log.assign(bid=log.bid * unit, price=log.price * unit), fit=fit)
+    assert one.fit_ok
     assert (one.best, one.plausible, one.untrusted) == (other.best, other.plausible, other.untrusted)
     np.testing.assert_allclose([other.curve, other.upper], unit * np.array([one.curve, one.upper]), rtol=1e-4)
 
