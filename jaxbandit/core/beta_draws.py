@@ -24,9 +24,8 @@ def _draw(*args: jax.Array) -> jax.Array:
 
 def _propose(a: jax.Array, b: jax.Array, k0: jax.Array, k1: jax.Array, attempt: jax.Array) -> jax.Array:
     """A ratio of two gamma proposals, or -1 if the pair is rejected. Their normals come from Box and Muller."""
-    # Each entry has a key of its own, so the generator is called on words and not through `random.words`.
-    radius, angle = random._threefry(k0, k1, attempt.astype(jnp.uint32), np.uint32(0))
-    test, _ = random._threefry(k0, k1, attempt.astype(jnp.uint32), np.uint32(1))
+    radius, angle = random.threefry(k0, k1, attempt.astype(jnp.uint32), np.uint32(0))
+    test, _ = random.threefry(k0, k1, attempt.astype(jnp.uint32), np.uint32(1))
     length = jnp.sqrt(-2 * jnp.log(random.to_uniform(radius)))
     cos, sin = _direction(angle)
     (x, log_keep_x), (y, log_keep_y) = gamma_proposal(a, length * cos), gamma_proposal(b, length * sin)
@@ -51,4 +50,4 @@ def gamma_proposal(shape: jax.Array, normal: jax.Array) -> tuple[jax.Array, jax.
     # log(1 + y) less its first three terms
     series = -(y**4) * (1 / 4 - y * (1 / 5 - y * (1 / 6 - y * (1 / 7 - y / 8))))
     remainder = jnp.where(jnp.abs(y) < 0.1, series, jnp.log(root) - y * (1 - y * (1 / 2 - y / 3)))
-    return d * root**3, 3 * d * remainder
+    return jnp.where(jnp.abs(y) < 0.1, d + d * y * (3 + y * (3 + y)), d * root**3), 3 * d * remainder

@@ -14,7 +14,8 @@ _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
 
 
 @jax.jit
-def _threefry(k0: jax.Array, k1: jax.Array, x0: jax.Array, x1: jax.Array) -> tuple[jax.Array, jax.Array]:
+def threefry(k0: jax.Array, k1: jax.Array, x0: jax.Array, x1: jax.Array) -> tuple[jax.Array, jax.Array]:
+    """Two random words for the key (k0, k1) and the counter (x0, x1), elementwise."""
     schedule = (k0, k1, k0 ^ k1 ^ np.uint32(0x1BD11BDA))
     x0, x1 = x0 + k0, x1 + k1
     for group in range(1, 6):
@@ -29,7 +30,7 @@ def words(key: jax.Array, counter: Number = 0, stream: Number = 0) -> tuple[jax.
     """Two random uint32 arrays shaped like `counter`. Each (counter, stream) gives independent words."""
     data = jax.random.key_data(key)
     k0, k1 = (data[0], data[1]) if len(data) == 2 else jax.random.bits(key, (2,), jnp.uint32)
-    return _threefry(k0, k1, jnp.asarray(stream).astype(jnp.uint32), jnp.asarray(counter).astype(jnp.uint32))
+    return threefry(k0, k1, jnp.asarray(stream).astype(jnp.uint32), jnp.asarray(counter).astype(jnp.uint32))
 
 
 def fold_in(key: jax.Array, counter: Number, stream: Number = 0) -> jax.Array:

@@ -43,23 +43,24 @@ class GradientBandit(Policy):
     learning_rate: Number = number(0.1, 0, schedule=True)
     optimizer: Callable[[Any], Any] | str = static("sgd")
 
-    def __post_init__(self) -> None:
-        if not callable(self._factory()):
-            raise ValueError(
-                "GradientBandit: optimizer must be a function of the learning rate, such as optax.adam (not"
-                f" optax.adam(0.1)), or the name of one in optax, got {self.optimizer!r:.60}"
-            )
-
-    def _factory(self) -> Any:
+    def _optimizer(self) -> Any:
         import optax
 
-        return getattr(optax, self.optimizer, None) if isinstance(self.optimizer, str) else self.optimizer
+        factory = getattr(optax, self.optimizer) if isinstance(self.optimizer, str) else self.optimizer
+        return factory(self.learning_rate)
 
     def init(self, spec: Spec) -> GradientState:
         require_one_arm(self, spec)
         unit = real(spec.upper if spec.noise_scale is None else spec.noise_scale)
         zeros, zero = jnp.zeros(spec.n_arms, jnp.float32), jnp.float32(0)
-        optimizer = self._factory()(self.learning_rate).init(zeros)
+        try:
+            optimizer = self._optimizer().init(zeros)
+            jax.eval_shape(self._optimizer().update, zeros, optimizer, zeros)
+        except (AttributeError, TypeError) as error:
+            raise ValueError(
+                "GradientBandit: optimizer must be a function of the learning rate that needs only gradients, such as"
+                f" optax.adam (not optax.adam(0.1)), or its name in optax: {error}"
+            ) from error
         return GradientState(unit, zeros, _softmax(zeros), optimizer, (zero, zero), jnp.int32(0))
 
     def probability(self, state: GradientState, arm: jax.Array) -> jax.Array:
@@ -72,7 +73,7 @@ class GradientBandit(Policy):
         weight = jnp.where(jnp.isnan(obs.probability), 1, self.probability(state, obs.arm) / obs.probability)
         played = lax.iota(jnp.int32, len(state.chances)) == obs.arm
         descent = weight * (reward - baseline) * (state.chances - played)
-        step, optimizer = self._factory()(self.learning_rate).update(descent, state.optimizer, state.preferences)
+        step, optimizer = self._optimizer().update(descent, state.optimizer, state.preferences)
         preferences = state.preferences + real(step)
         optimizer = jax.tree.map(lambda new, old: new.astype(old.dtype), optimizer, state.optimizer)
         rewards = add_compensated(*state.rewards, reward)
