@@ -13,6 +13,7 @@ from jax import lax
 from jaxbandit.core.pytree import Number
 
 _LANES = 16  # XLA's CPU compiler turns a reduction over a much longer axis into a slow, unfused one
+_GPU_LANES = 32
 
 
 def on_cpu() -> bool:
@@ -22,17 +23,37 @@ def on_cpu() -> bool:
 
 def get(table: Any, index: Any) -> jax.Array:
     """`table[index]`, with the index clipped into range."""
-    return jnp.asarray(table).at[index].get(mode="clip", wrap_negative_indices=False)
+    table = jnp.asarray(table)
+    if _masks_suit(table, index):
+        chosen = _one_hot(table, jnp.clip(index, 0, len(table) - 1))
+        return (chosen & table).any(0) if table.dtype == bool else jnp.where(chosen, table, 0).sum(0, dtype=table.dtype)
+    return table.at[index].get(mode="clip", wrap_negative_indices=False)
 
 
 def put(table: jax.Array, index: Any, value: Number) -> jax.Array:
     """`table` with `value` at `index`; unchanged if the index is out of range or negative."""
-    return jnp.asarray(table).at[index].set(value, mode="drop", wrap_negative_indices=False)
+    table = jnp.asarray(table)
+    if _masks_suit(table, index):
+        return jnp.where(_one_hot(table, index), jnp.asarray(value, table.dtype), table)
+    return table.at[index].set(value, mode="drop", wrap_negative_indices=False)
 
 
 def add(table: jax.Array, index: Any, value: Number) -> jax.Array:
     """`table` with `value` added at `index`; unchanged if the index is out of range or negative."""
-    return jnp.asarray(table).at[index].add(value, mode="drop", wrap_negative_indices=False)
+    table = jnp.asarray(table)
+    if _masks_suit(table, index):
+        return put(table, index, table + jnp.asarray(value, table.dtype))
+    return table.at[index].add(value, mode="drop", wrap_negative_indices=False)
+
+
+def _masks_suit(table: jax.Array, index: Any) -> bool:
+    """On a GPU a small table is read and written through masks, which can stay in registers."""
+    is_small = table.size <= 5 * _GPU_LANES and len(table) <= _GPU_LANES and table.dtype.itemsize <= 4
+    return not on_cpu() and is_small and not isinstance(index, tuple) and jnp.ndim(index) == 0
+
+
+def _one_hot(table: jax.Array, index: Any) -> jax.Array:
+    return lax.broadcasted_iota(jnp.int32, table.shape, 0) == index
 
 
 def largest(x: jax.Array) -> jax.Array:
@@ -77,11 +98,14 @@ def random_argmax(scores: jax.Array, word: jax.Array) -> jax.Array:
     # Multiply-shift hashing ranks the tied arms; the arm itself rides in the rank's low bits.
     salt = np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | 1
     rank = (salt * word) & ~np.uint32(mask) | lax.iota(jnp.uint32, size)
-    # One 64-bit maximum compares the scores in full and then the ranks.
-    with jax.enable_x64():
-        shift = lax.convert_element_type(np.int32(32), jnp.int64)
-        best = largest(lax.shift_left(bits.astype(jnp.int64), shift) | rank.astype(jnp.int64))
-        best_bits, winner = lax.shift_right_arithmetic(best, shift).astype(jnp.int32), best.astype(jnp.int32)
+    if on_cpu():  # one 64-bit maximum compares the scores in full and then the ranks
+        with jax.enable_x64():
+            shift = lax.convert_element_type(np.int32(32), jnp.int64)
+            best = largest(lax.shift_left(bits.astype(jnp.int64), shift) | rank.astype(jnp.int64))
+            best_bits, winner = lax.shift_right_arithmetic(best, shift).astype(jnp.int32), best.astype(jnp.int32)
+    else:
+        best_bits = bits.max()
+        winner = jnp.where(bits == best_bits, rank, 0).max().astype(jnp.int32)
     return jnp.where(best_bits > 0x7F800000, -1, winner & mask)
 
 
@@ -91,10 +115,10 @@ def weighted_choice(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, 
     It picks one of a few groups, whose running sums are one matrix product, then goes on within that group.
     """
     size = len(weights)
-    width = 1 if size <= _LANES else max(math.isqrt(size - 1) + 1, -(-size // _LANES))
+    width = 1 if size <= (_LANES if on_cpu() else _GPU_LANES) else max(math.isqrt(size - 1) + 1, -(-size // _LANES))
     groups = -(-size // width)
     up_to = (np.arange(size)[:, None] // width <= np.arange(groups)).astype(np.float32)
-    sums = jnp.dot(weights, up_to, precision="highest")
+    sums = jnp.dot(weights, up_to) if on_cpu() else jnp.where(up_to > 0, weights[:, None], 0).sum(0)
     target = jnp.minimum(uniform, 1 - 2.0**-22) * sums[-1]
     group = jnp.minimum(total(sums <= target), groups - 1)
     if width == 1:
@@ -123,7 +147,7 @@ def sorted_rank(values: jax.Array, x: jax.Array) -> jax.Array:
 
 def running_sum(x: jax.Array, reverse: bool = False) -> jax.Array:
     """The sum of the entries strictly before each entry of a vector, or strictly after it if `reverse`."""
-    if len(x) != 256:
+    if len(x) != 256 or not on_cpu():
         return jnp.pad(lax.cumsum(x, reverse=reverse), 1)[slice(2, None) if reverse else slice(-2)]
     # The summary's size: two small masked sums vectorise where `cumsum` does not.
     before = np.tri(16, k=-1, dtype=bool) if reverse else np.tri(16, k=-1, dtype=bool).T

@@ -12,7 +12,7 @@ import jax.numpy as jnp
 from jax import lax
 from jax.custom_batching import custom_vmap
 
-from jaxbandit.core.arrays import get, on_cpu, smallest
+from jaxbandit.core.arrays import get, on_cpu, put, smallest
 
 T = TypeVar("T")
 
@@ -43,7 +43,7 @@ def when(flag: jax.Array, change: Callable[..., T], value: T, *args: Any, at: ja
 
     With `at`, only that row of each array in `value` goes through `change`, and it is updated in place.
     `change` must take every traced value through `args`. Under vmap a CPU visits the flagged seeds one by
-    one; a GPU does the work for all seeds, unless none is flagged.
+    one; a GPU takes them in large groups.
     """
     leaves, structure = jax.tree.flatten(args)
 
@@ -60,7 +60,7 @@ def _over_seeds(change: Callable[..., Any], axes: list[int | None]) -> Callable[
 
     @custom_vmap
     def run(per_seed: Any, args: list[jax.Array]) -> Any:
-        return (_one_by_one if on_cpu() else _all_at_once)(change, axes, *per_seed, args)
+        return (_one_by_one if on_cpu() else _in_groups)(change, axes, *per_seed, args)
 
     @run.def_vmap
     def merge_axes(size: int, batched: Any, per_seed: Any, args: list[jax.Array]) -> tuple[Any, Any]:
@@ -97,17 +97,21 @@ def _one_by_one(change: Callable[..., T], axes: Any, flags: jax.Array, values: T
     return lax.while_loop(lambda carry: carry[0] < len(flags), visit, (next_seed(-1), values))[1]
 
 
-def _all_at_once(change: Callable[..., T], axes: Any, flags: jax.Array, values: T, rows: Any, args: Any) -> T:
-    def masked(flag: jax.Array, value: T, at: Any, args: Any) -> T:
-        old = value if at is None else row(value, at)
-        new = select(flag, change(old, args), old)
-        return new if at is None else jax.tree.map(lambda x, y: _put(x, y, (at,)), value, new)
+def _in_groups(change: Callable[..., T], axes: Any, flags: jax.Array, values: T, rows: Any, args: Any) -> T:
+    size = len(flags)
+    group = min(size, max(size // 8, 1024))
+    flagged = jnp.nonzero(flags, size=size + group, fill_value=size)[0].astype(jnp.int32)
 
     def visit(carry: tuple[jax.Array, T]) -> tuple[jax.Array, T]:
-        return jnp.array(False), jax.vmap(masked, (0, 0, 0, axes))(flags, carry[1], rows, args)
+        first, values = carry
+        seeds = lax.dynamic_slice_in_dim(flagged, first, group)
+        place = (seeds,) if rows is None else (seeds, jnp.maximum(get(rows, seeds), 0))
+        own = [x if axis is None else get(x, seeds) for x, axis in zip(args, axes, strict=True)]
+        new = jax.vmap(change, (0, axes))(row(values, place), own)
+        return first + group, jax.tree.map(lambda x, y: put(x, place, y.astype(x.dtype)), values, new)
 
-    # A loop of at most one turn, since `cond` would copy `values`.
-    return lax.while_loop(lambda carry: carry[0], visit, (flags.any(), values))[1]
+    count = flags.sum(dtype=jnp.int32)
+    return lax.while_loop(lambda carry: carry[0] < count, visit, (jnp.int32(0), values))[1]
 
 
 def _put(table: jax.Array, new: jax.Array, place: tuple[jax.Array, ...]) -> jax.Array:

@@ -5,7 +5,7 @@ binomial is 21% too wide at 10^9. These work with the distance from the mean ins
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -14,10 +14,10 @@ from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import on_cpu
+from jaxbandit.core.beta_draws import gamma_proposal
 from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import log1p, expm1, log1p_minus_x, real
 
-T = TypeVar("T")
 _SMALL_MEAN = 10  # below it a binomial is drawn by inversion
 _SMALL_TERMS = 36  # such a draw exceeds this with probability under 1e-10
 
@@ -27,10 +27,16 @@ def until_accepted(
 ) -> jax.Array:
     """`start`, with each pending entry replaced by its first accepted `propose(attempt) -> (draw, accepted)`."""
 
+    together = 1 if on_cpu() else 8  # a GPU waits for the host after each turn
+
     def attempt(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
         number, draws, pending = carry
-        proposal, accepted = propose(number)
-        return number + 1, jnp.where(pending, proposal, draws), pending & ~accepted
+        if together == 1:
+            proposal, accepted = propose(number)
+        else:
+            proposals, each = jax.vmap(propose)(number + lax.iota(jnp.int32, together))
+            proposal, accepted = jnp.take_along_axis(proposals, each.argmax(0)[None], 0)[0], each.any(0)
+        return number + together, jnp.where(pending, proposal, draws), pending & ~accepted
 
     return lax.while_loop(lambda carry: any_seed(carry[2].any()), attempt, (jnp.int32(0), start, pending))[1]
 
@@ -39,21 +45,13 @@ def _counters(like: jax.Array) -> jax.Array:
     return lax.iota(jnp.uint32, like.size).reshape(like.shape)
 
 
-def propose_gamma(shape: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """One attempt of Marsaglia and Tsang's method for shape >= 1, from two uniforms: (draw, accepted)."""
-    d = shape - 1 / 3
-    y = random.to_normal(u) * lax.rsqrt(9 * d)
-    # log(1 + y) less its first three terms
-    series = -(y**4) * (1 / 4 - y * (1 / 5 - y * (1 / 6 - y * (1 / 7 - y / 8))))
-    remainder = jnp.where(jnp.abs(y) < 0.1, series, log1p(y) - y * (1 - y * (1 / 2 - y / 3)))
-    return d + d * y * (3 + y * (3 + y)), (y > -1) & ~(jnp.log(v) > 3 * d * remainder)
-
-
 def gamma(key: jax.Array, shape: jax.Array) -> jax.Array:
     """Gamma(shape) draws, for shape >= 1."""
 
     def propose(attempt: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return propose_gamma(shape, *random.uniforms(key, _counters(shape), attempt))
+        u, v = random.uniforms(key, _counters(shape), attempt)
+        draw, log_keep = gamma_proposal(shape, random.to_normal(u))
+        return draw, ~(jnp.log(v) > log_keep)
 
     return until_accepted(propose, shape, shape >= 1)
 
@@ -67,11 +65,8 @@ def binomial(key: jax.Array, trials: jax.Array, yes: jax.Array, no: jax.Array) -
     def reject(attempt: jax.Array) -> tuple[jax.Array, jax.Array]:
         return _propose_binomial(trials, p, *random.uniforms(key, _counters(p), attempt + 1))
 
-    def invert(_: jax.Array) -> tuple[jax.Array, jax.Array]:
-        return _invert_binomial(trials, p, random.uniforms(key, _counters(p))[0]), jnp.ones(p.shape, bool)
-
-    count = until_accepted(reject, jnp.zeros_like(trials), large)
-    count = until_accepted(invert, count, ~large & (p > 0) & (trials > 0))
+    small = _invert_binomial(trials, jnp.where(large, 0, p), random.uniforms(key, _counters(p))[0])
+    count = until_accepted(reject, small, large)
     return jnp.where(yes > no, trials - count, count)
 
 
@@ -80,20 +75,17 @@ def _invert_binomial(trials: jax.Array, p: jax.Array, u: jax.Array) -> jax.Array
     n, odds = real(trials), p / (1 - p)
     log_none = n * log1p(-p)
 
-    def term(k: jax.Array, carry: jax.Array) -> jax.Array:
-        mass, beyond, count = carry
+    def term(carry: tuple[Any, ...]) -> tuple[Any, ...]:
+        k, mass, beyond, count = carry
         next_mass = mass * odds * (n - real(k)) / real(k + 1)
         # Once the terms are below rounding error, what is left of `beyond` is that error.
         more = (u < beyond) & ((real(k) <= n * p) | (next_mass > 1e-3 * beyond))
-        return jnp.stack([next_mass, jnp.where(more, beyond - next_mass, 0), count + more])
+        return k + 1, next_mass, jnp.where(more, beyond - next_mass, 0), count + more
 
-    start = jnp.stack([jnp.exp(log_none), -expm1(log_none), jnp.zeros_like(p)])
-    _, (_, _, count) = lax.while_loop(
-        lambda carry: any_seed((carry[0] < _SMALL_TERMS) & (u < carry[1][1]).any()),
-        lambda carry: (carry[0] + 1, term(*carry)),
-        (jnp.int32(0), start),
-    )
-    return count.astype(jnp.int32)
+    start = (jnp.int32(0), jnp.exp(log_none), -expm1(log_none), jnp.zeros_like(trials))
+    if not on_cpu():
+        return lax.fori_loop(0, _SMALL_TERMS, lambda _, carry: term(carry), start, unroll=12)[3]
+    return lax.while_loop(lambda carry: any_seed((carry[0] < _SMALL_TERMS) & (u < carry[2]).any()), term, start)[3]
 
 
 def _propose_binomial(trials: jax.Array, p: jax.Array, u: jax.Array, v: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -76,7 +76,7 @@ class Game:
 
     def count(self, pulls: jax.Array, arm: jax.Array, rounds: Any = 1) -> jax.Array:
         """`pulls` with more rounds on `arm`. An arm out of range counts nowhere, which `lost` notices."""
-        return arrays.add(pulls, (*jnp.indices(arm.shape, jnp.int32), arm), rounds)
+        return arrays.add(pulls, (jnp.arange(len(arm)), arm) if arm.ndim else arm, rounds)
 
     def checked_arm(self, arm: Any) -> jax.Array:
         """A policy's choice as int32."""

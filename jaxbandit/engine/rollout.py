@@ -52,6 +52,7 @@ def advance(
     if game.engine == "holds":
         return holds.advance(game, *carry, times, steps)
     until = now + jnp.minimum(steps, times[-1] - now)
+    until = jnp.minimum(until + -until % rounds.BLOCK * (steps > 0), times[-1])  # so timing never splits a block
     return rounds.advance(game, carry[0], times, now, until), until == times[-1]
 
 

@@ -5,12 +5,11 @@ import jax
 from jaxbandit.core.arrays import on_cpu
 
 _CPU: dict[str, int | str] = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_experimental_ynn_fusion_type": ""}
-_GPU: dict[str, int | str] = {}
 
 
 def compiler_options() -> dict[str, int | str]:
     """Those of the wanted options that this version of XLA knows."""
-    return {name: value for name, value in (_CPU if on_cpu() else _GPU).items() if _known(name, value)}
+    return {name: value for name, value in _CPU.items() if on_cpu() and _known(name, value)}
 
 
 def _known(name: str, value: int | str) -> bool:
