@@ -57,7 +57,7 @@ def first_accepted(propose: Callable[..., jax.Array], *args: jax.Array) -> jax.A
     bits = np.uint32(1) << np.arange(_GROUP, dtype=np.uint32)
     pending = jnp.where(rows < 0, bits[:, None], 0).sum(0, dtype=jnp.uint32)
 
-    def retry(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def retry(carry: Any) -> Any:
         draws, attempt, pending = carry
         row = lax.population_count((pending - 1) & ~pending).astype(jnp.int32)  # the lowest bit; 32 if none
         index = row * groups + lax.iota(jnp.int32, groups)

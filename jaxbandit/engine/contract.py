@@ -17,6 +17,7 @@ from jaxbandit.engine.rollout import rollout
 from jaxbandit.environments.arms import BernoulliArms, GaussianArms
 from jaxbandit.environments.auction import CoalitionAuction
 from jaxbandit.environments.laws import Bernoulli, Uniform
+from jaxbandit.policies.base import Policy
 
 CHECKS = ("types", "x64", "pure", "arms", "losses", "empty", "learns")
 _SEEDS = 8
@@ -122,7 +123,8 @@ def _first_step(game: Game, key: jax.Array) -> tuple[Any, Any, jax.Array]:
 
 def _types(game: Game, rounds: int) -> None:
     before, after, _ = jax.eval_shape(_first_step, game, jax.random.key(0))
-    if (old := jax.tree.structure(before)) != (new := jax.tree.structure(after)):
+    old, new = map(jax.tree.structure, (before, after))
+    if old != new:  # type: ignore[operator]
         raise ContractError(f"step changes the state's structure from {old} to {new}")
     for (path, a), b in zip(jax.tree.leaves_with_path(before), jax.tree.leaves(after), strict=True):
         if (a.shape, a.dtype) != (b.shape, b.dtype):
@@ -174,7 +176,7 @@ def _arms(game: Game, rounds: int) -> None:
 
 
 def _losses(game: Game, rounds: int) -> None:
-    if not np.array_equal(*(_play(game, rounds, 0, bid)[1] for bid in (np.nan, 0.7 * float(game.spec.upper)))):
+    if not np.array_equal(*(_play(game, rounds, 0, bid)[1] for bid in (np.nan, 0.7 * float(np.min(game.spec.upper))))):
         raise ContractError(
             "its choices depend on the bid or price of lost auctions; mask them with jnp.where(obs.won)"
         )
@@ -194,7 +196,8 @@ def _empty(game: Game, rounds: int) -> None:
         update = jax.jit(policy.update)
         if not all(_same(state, update(state, spec.empty_observation())) for state in states):
             raise ContractError("update changes the state on an empty observation, whose arm is -1")
-    elif not spec.action_shape and spec.n_arms > 2:
+    composed = getattr(policy.step, "__func__", None) is Policy.step
+    if not composed and not spec.action_shape and spec.n_arms > 2:
         # `step` may change the state by acting. So look for one end arm alone whose zero reward does the same.
         step = jax.jit(policy.step)
         for state in states:

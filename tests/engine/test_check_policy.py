@@ -33,7 +33,7 @@ class Sound:
 
 
 def broken(**methods):
-    return type("Broken", (Sound,), methods)()
+    return type("Broken", (Sound, jb.Policy), methods)()
 
 
 def returning(change):
@@ -126,3 +126,8 @@ def test_bad_arguments():
         jb.check_policy(object())
     with pytest.raises(ValueError, match=r"skip.*'speed'"):
         jb.check_policy(jb.UCB1(), skip=["speed"])
+
+
+def test_an_action_may_be_a_vector():
+    markets = jb.Markets([AUCTION, jb.CoalitionAuction(jb.Bernoulli(0.1, scale=5), 4, 2)], budget=4)
+    assert jb.check_policy(jb.EvenSplit(), markets) is None
