@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Collection
 from typing import NamedTuple
 
@@ -22,8 +23,8 @@ class Layout(NamedTuple):
 
 
 def plain(name: str) -> str:
-    """A column's name without regard to case and spaces."""
-    return "_".join(name.replace("\ufeff", "").casefold().split())
+    """A name without regard to case and spaces."""
+    return "_".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -34,8 +35,10 @@ def _best_header(lines: list[str], names: Collection[str]) -> Layout | None:
     """The line and separator that show the most of `names`; of equals the first."""
     layouts = [Layout(_cells(line, mark), mark, i + 1) for i, line in enumerate(lines) for mark in _SEPARATORS]
     found = [layout for layout in layouts if set(layout.header) & set(names)]
-    best = max(found, key=lambda layout: len(set(layout.header) & set(names)), default=None)
-    for i, line in enumerate(lines[: best.skip - 1]) if best else ():
+    if not found:
+        return None
+    best = max(found, key=lambda layout: len(set(layout.header) & set(names)))
+    for i, line in enumerate(lines[: best.skip - 1]):
         if _ROW.fullmatch(line) and len(_cells(line, best.separator)) == len(best.header):
             raise ValueError(f"line {i + 1} looks like a row, but the header comes after it, on line {best.skip}")
     return best

@@ -118,13 +118,20 @@ class Table:
             values[missing] = np.nan
             columns.values[name], columns.given[name] = values, ~missing
         for i, name in enumerate(labels):
-            label = cells.label(self._column(name))
-            distinct = self._run(f"select distinct hash({label}), {label}", "order by 1").fetchall()
-            hashes, texts = zip(*distinct, strict=True)
-            columns.values[name] = np.searchsorted(np.array(hashes, np.uint64), got[f"l{i}"])
-            columns.labels[name] = list(texts)
-            self.refuse(name, np.array([not text for text in texts])[columns.values[name]], "must be given")
+            columns.values[name], columns.labels[name] = self._labels(name, got[f"l{i}"])
         return columns
+
+    def _labels(self, name: str, hashed: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Codes and their texts. Spellings that differ only in case or spaces are one label, under the commonest."""
+        label = cells.label(self._column(name))
+        spellings = self._run(f"select hash({label}), {label}", "group by all order by count(*) desc, 2").fetchall()
+        found: dict[str, tuple[int, str]] = {}
+        codes = np.array([found.setdefault(plain(text), (len(found), text))[0] for _, text in spellings])
+        hashes = np.array([number for number, _ in spellings], np.uint64)
+        order = hashes.argsort()
+        codes = codes[order][np.searchsorted(hashes[order], hashed)]
+        self.refuse(name, codes == found.get("", [-1])[0], "must be given")
+        return codes, [text for _, text in found.values()]
 
     def refuse(self, name: str, bad: np.ndarray, reason: str) -> None:
         """If any row is `bad`, raise an error that names the first, the column and what the cell holds."""

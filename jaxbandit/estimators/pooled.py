@@ -133,4 +133,5 @@ def _solve_prices(counts: jax.Array, bidders: jax.Array, pairs: jax.Array | None
     def unsettled(carry: tuple[jax.Array, ...]) -> jax.Array:
         return any_seed(carry[2]) & (carry[0] < _MOST_EM_STEPS)
 
-    return lax.while_loop(unsettled, improve, (jnp.int32(0), start, jnp.array(True)))[1]
+    first: tuple[jax.Array, ...] = (jnp.int32(0), start, jnp.array(True))
+    return lax.while_loop(unsettled, improve, first)[1]

@@ -58,11 +58,11 @@ def sorted_values(wins: Wins) -> tuple[np.ndarray, np.ndarray | None]:
     """Every bid and price seen, rising, and their counts if the log has any."""
     values = np.concatenate([wins.bid, wins.price])
     seen = np.count_nonzero(values == values)  # NaN sorts last
-    if wins.count is None:
+    if wins.weights is None:
         values.sort()
         return values[:seen], None
     order = np.argsort(values)[:seen]
-    return values[order], wins.count.take(order, mode="wrap")
+    return values[order], wins.weights.take(order, mode="wrap")
 
 
 def quantiles(values: np.ndarray, weights: np.ndarray | None, shares: np.ndarray) -> np.ndarray:
@@ -87,7 +87,7 @@ def tally(wins: Wins, locate: Callable[[np.ndarray], np.ndarray], cells: int) ->
         case += (case == 3) & (places[0] == places[1])
         for kind, place in zip(kinds, places, strict=True):
             index = kind.take(case) + wins.size[part] * cells + place
-            counts += np.bincount(index, None if wins.count is None else wins.count[part], len(counts))
+            counts += np.bincount(index, None if wins.weights is None else wins.weights[part], len(counts))
     return counts.reshape(shape)[:-1]
 
 

@@ -29,7 +29,7 @@ class Wins(NamedTuple):
     size: np.ndarray
     bid: np.ndarray
     price: np.ndarray
-    count: np.ndarray | None
+    weights: np.ndarray | None
 
 
 class Log(NamedTuple):
@@ -55,7 +55,7 @@ def settle(rows: Rows, competitors: int | None) -> Log:
         second, index = _distinct(rows.bidders)
         pairs, group = _distinct(group * len(second) + index, len(first) * len(second))
         sent, bidders = first[pairs // len(second)], second[pairs % len(second)]
-    losses, wins = np.bincount(2 * group + rows.won, rows.count, 2 * len(sent)).reshape(-1, 2).T.astype(float)
+    losses, wins = np.bincount(2 * group + rows.won, rows.weights, 2 * len(sent)).reshape(-1, 2).T.astype(float)
     if not wins.any():
         raise ValueError("the log has no won auction, so it shows no value")
 
@@ -114,15 +114,15 @@ def _values_seen(rows: Rows, bidders: np.ndarray, group: np.ndarray) -> tuple[Wi
         "auctions with a price but no bid count as won": rows.won & ~has_bid & has_bid.any(),
     }
     notes = [
-        f"The {np.sum(rows.count[which] if rows.count is not None else which):,.0f} {what}."
+        f"The {np.sum(rows.weights[which] if rows.weights is not None else which):,.0f} {what}."
         for what, which in left_out.items()
         if which.any()
     ]
-    useful = rows.won & (has_bid | ~alone) & (True if rows.count is None else rows.count > 0)
+    useful = rows.won & (has_bid | ~alone) & (True if rows.weights is None else rows.weights > 0)
     if not useful.any():
         raise ValueError("the log shows only the prices of auctions with one bidder, which say nothing of values")
     chosen = slice(None) if useful.all() else np.flatnonzero(useful)
     price = np.where(alone, np.nan, rows.price) if alone.any() else rows.price
     sizes, size = _distinct(bidders)
-    count = None if rows.count is None else rows.count[chosen]
+    count = None if rows.weights is None else rows.weights[chosen]
     return Wins(sizes, size.take(group[chosen]), rows.bid[chosen], price[chosen], count), notes

@@ -68,7 +68,7 @@ def _maximise(
         better = loss(free + change) < value
         return steps + 1, jnp.where(better, free + change, free), state, better
 
-    start = jnp.zeros(structure.num_leaves).at[-1].set(-3)
+    start = jnp.zeros(len(jax.tree.leaves(example))).at[-1].set(-3)
     carry = (0, start, solver.init(start), True)
     free = jax.lax.while_loop(lambda carry: carry[3] & (carry[0] < _MOST_STEPS), step, carry)[1]
     return numbers(free), log_cdf(free)

@@ -40,8 +40,9 @@ def _draw(ax: Any, advice: Any, share: int | None) -> None:
     ax.plot(n, advice.curve, color=blue, marker="." if len(n) <= 30 else "", label="estimate")
     band = f"{advice.confidence * 100:g}% band (bootstrap, approximate)"
     ax.fill_between(n, advice.lower, advice.upper, color=blue, alpha=0.25, linewidth=0, label=band)
-    shades = {
-        "cannot be ruled out as the best": (advice.plausible, {"facecolor": green, "alpha": 0.16}),
+    plausible = "cannot be ruled out as the best" + ("" if share is None else " for this market alone")
+    shades: dict[str, Any] = {
+        plausible: (advice.plausible, {"facecolor": green, "alpha": 0.16}),
         "far from the logged sizes": (advice.untrusted, {"facecolor": "none", "edgecolor": "0.8", "hatch": "//"}),
     }
     for label, (sizes, style) in shades.items():

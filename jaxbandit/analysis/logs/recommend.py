@@ -106,7 +106,8 @@ def advise(log: Log, n_arms: int, fit: str = "pooled", confidence: float = 0.95)
         def over(curves: np.ndarray) -> np.ndarray:
             return curves[..., best] - curves[..., : len(baseline)] @ baseline
 
-        return Gain(float(over(curve)), *map(float, limits(over)), float(curve[best] - over(curve)))
+        value, (low, high) = over(curve), limits(over)
+        return Gain(float(value), float(low), float(high), float(curve[best] - value))
 
     lower, upper = limits(lambda curves: curves[..., :n_arms])
     return Recommendation(
@@ -143,8 +144,8 @@ def _estimate(events: Events, fit: str, competitors: int, n_arms: int) -> tuple[
         1 : len(events.points) + 1
     ]
     masses = np.diff(np.expm1(log_cdf), append=0)
-    law = Discrete(events.points, np.maximum(masses, 0), events.top or None)
-    return law, log_cdf, rewards(np.diff(events.points, prepend=0), log_cdf[None], competitors, n_arms)[0]
+    curve = rewards(np.diff(events.points, prepend=0), log_cdf[None], competitors, n_arms)[0]
+    return Discrete(events.points, np.maximum(masses, 0), events.top or None), log_cdf, curve
 
 
 def _sent_shares(groups: Groups) -> np.ndarray:

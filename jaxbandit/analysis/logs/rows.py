@@ -23,7 +23,7 @@ class Rows(NamedTuple):
 
     Attributes:
         bid: NaN where it was not seen, as is `price`.
-        count: the auctions that each row stands for, or None for one.
+        weights: the auctions that each row stands for, or None for one.
     """
 
     sent: np.ndarray | None
@@ -31,7 +31,7 @@ class Rows(NamedTuple):
     won: np.ndarray
     bid: np.ndarray
     price: np.ndarray
-    count: np.ndarray | None
+    weights: np.ndarray | None
 
     def only(self, chosen: np.ndarray) -> "Rows":
         """Some of the rows."""

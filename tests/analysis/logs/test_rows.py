@@ -69,3 +69,8 @@ def test_faults_name_their_place(tmp_path, text, message):
 def test_bad_arguments_are_named(options, message):
     with pytest.raises(ValueError, match=message):
         jb.recommend(pd.DataFrame({"sent": [2], "bid": [1.0]}), **{"competitors": 2, "max_campaigns": 5} | options)
+
+
+def test_a_market_is_one_however_it_is_spelt():
+    frame = pd.DataFrame({"sent": [1, 2, 3, 4], "bid": 1.0, "market": [" NORTH", "7", "North", "North"]})
+    assert {name: rows.sent.tolist() for name, rows in read_log(frame).items()} == {"North": [1, 3, 4], "7": [2]}
