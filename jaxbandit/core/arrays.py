@@ -98,7 +98,7 @@ def random_argmax(scores: jax.Array, word: jax.Array) -> jax.Array:
     # Multiply-shift hashing ranks the tied arms; the arm itself rides in the rank's low bits.
     salt = np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | 1
     rank = (salt * word) & ~np.uint32(mask) | lax.iota(jnp.uint32, size)
-    if on_cpu():  # one 64-bit maximum compares the scores in full and then the ranks
+    if on_cpu() or size > _GPU_LANES:  # one 64-bit maximum compares the scores in full and then the ranks
         with jax.enable_x64():
             shift = lax.convert_element_type(np.int32(32), jnp.int64)
             best = largest(lax.shift_left(bits.astype(jnp.int64), shift) | rank.astype(jnp.int64))
@@ -147,7 +147,7 @@ def sorted_rank(values: jax.Array, x: jax.Array) -> jax.Array:
 
 def running_sum(x: jax.Array, reverse: bool = False) -> jax.Array:
     """The sum of the entries strictly before each entry of a vector, or strictly after it if `reverse`."""
-    if len(x) != 256 or not on_cpu():
+    if len(x) != 256:
         return jnp.pad(lax.cumsum(x, reverse=reverse), 1)[slice(2, None) if reverse else slice(-2)]
     # The summary's size: two small masked sums vectorise where `cumsum` does not.
     before = np.tri(16, k=-1, dtype=bool) if reverse else np.tri(16, k=-1, dtype=bool).T

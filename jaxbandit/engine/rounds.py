@@ -12,7 +12,7 @@ from jaxbandit.core.arrays import get, on_cpu
 from jaxbandit.core.floats import add_compensated, real
 from jaxbandit.core.protocols import Observation
 from jaxbandit.engine.game import Checkpoint, Game
-from jaxbandit.engine.kernel import fused_loop
+from jaxbandit.engine.gpu.kernel import fused_loop
 
 BLOCK = 32  # rounds whose noise is drawn at once
 

@@ -14,6 +14,9 @@ from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR, second_position
 from jaxbandit.estimators.summary import BidSummary
 
+# Few bids often give exact ties, which rounding must not break.
+_TIE, _TIED_ULPS = 5e-7, 8
+
 
 class StepCdf(NamedTuple):
     """An estimate of F: from 0 upwards, it is exp(log_cdf[i]) over a stretch of widths[i]."""
@@ -71,8 +74,9 @@ def best_arm(
     per_campaign = integrate(powers, cdf.widths * above)
     rise = per_campaign - real(arms + 2) * integrate(powers, cdf.widths * above * above)
     rewards = real(arms + 1) * per_campaign
+    rise = jnp.where(jnp.abs(rise) <= _TIE * per_campaign, 0, rise)
     peak = ((jnp.roll(rise, 1) >= 0) | (arms == first)) & ((rise <= 0) | (arms == last))
-    height = jnp.where(peak & (arms >= first) & (arms <= last), ordered_bits(rewards), -1)
-    highest = arrays.largest(height)
-    smallest = arrays.smallest(jnp.where(height == highest, arms, n_arms))
-    return jnp.where(get(height, current) == highest, current, smallest), rewards
+    height = jnp.where(peak & (arms >= first) & (arms <= last), ordered_bits(rewards), -_TIED_ULPS - 1)
+    highest = arrays.largest(height) - _TIED_ULPS
+    smallest = arrays.smallest(jnp.where(height >= highest, arms, n_arms))
+    return jnp.where(get(height, current) >= highest, current, smallest), rewards

@@ -76,6 +76,8 @@ def reward_bounds(
 
 
 def _checked(bids: Any, mask: Number, sent: Number, spec: Spec, upper: Number) -> Spec:
+    if spec.competitors is None:
+        raise ValueError("competitors must be a whole number, got None")
     if not is_traced(sent):
         Range(1, dtype=np.int32).check("sent", sent)
     if not isinstance(bids, BidSummary):

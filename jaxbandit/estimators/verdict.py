@@ -9,7 +9,7 @@ from jax import lax
 
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get
-from jaxbandit.core.arrays import on_cpu
+from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
@@ -56,14 +56,11 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
         rival = (arms >= first) & (arms <= last) & (arms != best)
         share = arrays.smallest(jnp.where(rival, growth, 1))
         more = jnp.where(share > 0, jnp.minimum(share, 0.5 / _TAIL) * real(total), 0).astype(jnp.int32)
-        floor, ceiling = (
-            get(head.points, arrays.total(x.astype(jnp.int32)) - 1) for x in (in_tail, below < total)
-        )
+        floor, ceiling = (get(head.points, arrays.total(x.astype(jnp.int32)) - 1) for x in (in_tail, below < total))
         return Verdict(best, total + more, floor, ceiling, head.exact)
 
-    if not on_cpu():
-        return from_first(len(summary.points))
-    return lax.cond(summary.points[_FEW] == np.inf, lambda: from_first(_FEW), lambda: from_first(len(summary.points)))
+    many = any_seed(summary.points[_FEW] < np.inf)
+    return lax.cond(many, lambda: from_first(len(summary.points)), lambda: from_first(_FEW))
 
 
 def _safe_growth(

@@ -22,6 +22,7 @@ class Arms(NamedTuple):
         inv_sqrt_pulls: (n_arms,) 1/√pulls, kept so that formulas need not take roots; infinite before the first.
         sums: (n_arms, columns) running totals as int32 bit patterns, so that one access serves them all.
         rounds: outcomes seen in all.
+        variances: (n_arms,), or None unless the policy asks for them.
     """
 
     spec: Spec
@@ -29,11 +30,13 @@ class Arms(NamedTuple):
     inv_sqrt_pulls: jax.Array
     sums: jax.Array
     rounds: jax.Array
+    variances: jax.Array | None
 
     @classmethod
     def empty(cls, spec: Spec, squares: bool = False) -> "Arms":
         zeros = jnp.zeros(spec.n_arms, jnp.float32)
-        return cls(spec, zeros, zeros + np.inf, jnp.zeros((spec.n_arms, 5 if squares else 3), jnp.int32), jnp.int32(0))
+        sums = jnp.zeros((spec.n_arms, 5 if squares else 3), jnp.int32)
+        return cls(spec, zeros, zeros + np.inf, sums, jnp.int32(0), zeros if squares else None)
 
     @property
     def pulls(self) -> jax.Array:
@@ -43,10 +46,9 @@ class Arms(NamedTuple):
     @property
     def variance(self) -> jax.Array:
         """(n_arms,) the biased variance of the rewards, for a policy with `uses_variance`."""
-        if self.sums.shape[1] < 5:
+        if self.variances is None:
             raise AttributeError("set `uses_variance = True` in the policy's class to read the arms' variance")
-        squares = lax.bitcast_convert_type(self.sums[:, 3], jnp.float32)
-        return jnp.maximum(squares * self.inv_sqrt_pulls**2 - self.mean**2, 0)
+        return self.variances
 
     @property
     def gaussian(self) -> bool:
@@ -56,16 +58,22 @@ class Arms(NamedTuple):
     def update(self, obs: Observation) -> "Arms":
         """Credit one outcome to `obs.arm`."""
         reward = obs.reward / (self.spec.noise_scale if self.gaussian else self.spec.upper)
-        old = get(self.sums, obs.arm)
+        old = lax.optimization_barrier(get(self.sums, obs.arm))  # or a GPU copies `sums` each round
         pulls, totals = old[0] + 1, lax.bitcast_convert_type(old[1:], jnp.float32)
         sums = add_compensated(totals[0], totals[1], reward)
-        squares = add_compensated(totals[2], totals[3], reward**2) if len(totals) > 2 else ()
+        squares, variances = [], self.variances
+        if variances is not None:
+            # Welford's sum of squared deviations, which does not cancel when rewards barely vary.
+            deviation = reward - totals[0] / real(jnp.maximum(old[0], 1))
+            squares += add_compensated(totals[2], totals[3], deviation**2 * (real(old[0]) / real(pulls)))
+            variances = put(variances, obs.arm, squares[0] / real(pulls))
         new = jnp.stack([pulls, *(lax.bitcast_convert_type(x, jnp.int32) for x in (*sums, *squares))])
         return self._replace(
             mean=put(self.mean, obs.arm, sums[0] / real(pulls)),
             inv_sqrt_pulls=put(self.inv_sqrt_pulls, obs.arm, lax.rsqrt(real(pulls))),
             sums=put(self.sums, obs.arm, new),
             rounds=self.rounds + (obs.arm >= 0),
+            variances=variances,
         )
 
 

@@ -16,15 +16,15 @@ from jax import lax
 from jax.extend.core import ClosedJaxpr, Literal
 
 _ELEMENTWISE = {
-    *("abs", "add", "and", "bitcast_convert_type", "convert_element_type", "div", "eq", "exp", "expm1"),
-    *("floor", "ge", "gt", "integer_pow", "le", "log", "log1p", "lt", "max", "min", "mul", "ne", "neg", "not", "or"),
+    *("abs", "add", "and", "bitcast_convert_type", "convert_element_type", "div", "eq", "exp"),
+    *("ge", "gt", "integer_pow", "le", "log", "lt", "max", "min", "mul", "ne", "neg", "not", "or"),
     *("rem", "rsqrt", "select_n", "shift_left", "shift_right_arithmetic", "shift_right_logical", "sqrt", "square"),
     *("sub", "xor"),
 }
 _REDUCTIONS = {"reduce_sum": lax.add, "reduce_max": lax.max, "reduce_min": lax.min}
 _REDUCTIONS |= {"reduce_and": lax.bitwise_and, "reduce_or": lax.bitwise_or}
 _CALLS = {"jit": "jaxpr", "custom_jvp_call": "call_jaxpr", "custom_vmap_call": "call"}
-_DTYPES = [np.dtype(kind) for kind in (np.float32, np.int32, np.uint32, bool)]
+DTYPES = [np.dtype(kind) for kind in (np.float32, np.int32, np.uint32, bool)]
 
 
 def _broadcast(x: np.ndarray, shape: tuple[int, ...], broadcast_dimensions: tuple[int, ...], **_: Any) -> np.ndarray:
@@ -45,17 +45,37 @@ _MOVES: dict[str, Callable[..., np.ndarray]] = {
     "squeeze": lambda x, dimensions: x.squeeze(dimensions),
     "transpose": lambda x, permutation: x.transpose(permutation),
     "random_wrap": lambda x, impl: x,
+    "optimization_barrier": lambda x: x,
     "random_unwrap": lambda x: x,
 }
 
 
+def reinterpret(x: jax.Array, dtype: Any) -> jax.Array:
+    """The same bits as `dtype`. Mosaic GPU keeps the old sign in a direct cast between integers."""
+    return lax.bitcast_convert_type(lax.bitcast_convert_type(x, jnp.float32), dtype)
+
+
+def from_words(words: jax.Array, dtype: Any) -> jax.Array:
+    """int32 `words` as values of `dtype`."""
+    return words != 0 if dtype == jnp.bool_ else reinterpret(words, dtype)
+
+
+def to_words(x: jax.Array) -> jax.Array:
+    """The inverse of `from_words`."""
+    return reinterpret(jnp.where(x, np.int32(1), np.int32(0)) if x.dtype == bool else x, jnp.int32)
+
+
 def _apply(primitive: Any, args: tuple[jax.Array, ...], params: dict[str, Any]) -> jax.Array:
     """An elementwise primitive, in terms that Mosaic GPU has."""
-    x = args[0]
-    if primitive.name == "sqrt":
+    x, name, dtype = args[0], primitive.name, params.get("new_dtype")
+    if name == "sqrt":
         return jnp.where((x == 0) | (x == np.inf), x, x * lax.rsqrt(x))
-    if primitive.name == "convert_element_type" and x.dtype == bool:
-        return jnp.where(x, *np.array([1, 0], params["new_dtype"]))
+    if name == "convert_element_type" and x.dtype == bool:
+        return _apply(primitive, (to_words(x),), params)
+    if name == "convert_element_type" and dtype == jnp.bool_:
+        return x != 0
+    if name == "bitcast_convert_type" or (dtype is not None and jnp.float32 not in (x.dtype, dtype)):
+        return reinterpret(x, dtype)
     return primitive.bind(*args, **params)
 
 
@@ -68,7 +88,7 @@ def cost(program: ClosedJaxpr) -> float:
         name, out = equation.primitive.name, equation.outvars[0].aval
         if name in _CALLS:
             total += cost(equation.params[_CALLS[name]])
-        elif name != "random_wrap" and out.dtype not in _DTYPES:
+        elif len(equation.outvars) > 1 or (name != "random_wrap" and out.dtype not in DTYPES):
             return math.inf
         elif name in _ELEMENTWISE or name in _REDUCTIONS or name == "iota":
             total += max(var.aval.size for var in (*equation.invars, *equation.outvars))
@@ -83,10 +103,13 @@ def objects(items: list[Any], shape: tuple[int, ...]) -> np.ndarray:
 
 
 class Evaluator:
-    """Runs programs on arrays of vectors over `seeds` seeds. A repeated constant or operation is emitted once."""
+    """Runs programs on arrays of vectors over seeds. A repeated constant or operation is emitted once.
 
-    def __init__(self, seeds: int) -> None:
-        self.seeds = seeds
+    Constants are made from `zero`, an int32 vector, so that all vectors have one layout.
+    """
+
+    def __init__(self, zero: jax.Array) -> None:
+        self.zero = zero
         self.emitted: dict[Any, tuple[jax.Array, Any]] = {}
 
     def run(self, program: ClosedJaxpr, inputs: list[np.ndarray]) -> list[np.ndarray]:
@@ -120,9 +143,9 @@ class Evaluator:
 
     def _constant(self, value: Any, dtype: Any) -> np.ndarray:
         value = np.asarray(value, dtype)
-        return objects(
-            [self._once((dtype, x.tobytes()), jnp.full, self.seeds, x, dtype) for x in value.flat], value.shape
-        )
+        words = (value.astype(np.int32) if dtype == np.bool_ else value).reshape(-1).view(np.int32)
+        vectors = [self._once((dtype, word), lambda word: from_words(self.zero | word, dtype), word) for word in words]
+        return objects(vectors, value.shape)
 
     def _once(self, key: Any, emit: Callable[..., jax.Array], *args: Any) -> jax.Array:
         if key not in self.emitted:

@@ -1,0 +1,1 @@
+"""Many rounds of a small policy as one GPU kernel."""

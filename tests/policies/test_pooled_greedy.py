@@ -1,0 +1,61 @@
+"""Pooled-Greedy's regret, and each trap that gives a pooled estimate linear regret."""
+
+import jax
+import numpy as np
+import pytest
+
+import jaxbandit as jb
+
+SEEDS = 64
+
+
+def run(q, competitors, times, seeds=SEEDS, **options):
+    env = jb.CoalitionAuction(jb.Bernoulli(q), 100, competitors)
+    return env, jb.simulate(env, jb.PooledGreedy(**options), times[-1], seeds, times=times, width=32)
+
+
+def late_loss(q, competitors, **options):
+    """Each seed's loss a round just before 10^8 rounds, over the best reward."""
+    env, result = run(q, competitors, [9 * 10**7, 10**8], **options)
+    return np.diff(result.regret)[:, 0] / 10**7 / env.mean_rewards().max()
+
+
+@pytest.mark.parametrize(("options", "prototype"), [({}, 2.7), ({"first_arm": 0}, 5.0), ({"feedback": "both"}, 1.7)])
+def test_regret_on_figure_3_reaches_the_prototypes(options, prototype):
+    final = run(0.05, 4, [10**4], seeds=512, **options)[1].regret[:, -1]
+    assert final.mean() < prototype + 4 * final.std() / np.sqrt(len(final))
+
+
+def test_a_tie_of_bid_and_price_is_one_event():
+    assert late_loss(0.22, 4, feedback="both").max() == 0
+
+
+def test_mixed_sizes_are_not_replaced_by_their_mean():
+    """With the mean size this loses 41,000; the exact likelihood loses about 46."""
+    assert run(0.502, 1, [10**8])[1].regret[:, -1].mean() < 150
+
+
+@pytest.mark.parametrize(("q", "competitors"), [(0.9, 4), (0.0005, 1)], ids=["all at the top", "all zero"])
+def test_a_blind_estimate_does_not_stick(q, competitors):
+    assert late_loss(q, competitors).max() == 0
+
+
+def test_looking_everywhere_finds_a_far_peak():
+    env = jb.CoalitionAuction(jb.Discrete([0, 0.5, 1], [0.5, 0.49, 0.01]), 100, 1)
+    assert env.mean_rewards().argmax() > 90
+    local, anywhere = (jb.simulate(env, jb.PooledGreedy(unimodal=u), 10**7, SEEDS).pulls for u in (True, False))
+    assert (anywhere.argmax(1) > 90).all() and (local.argmax(1) < 10).mean() > 0.5
+
+
+def test_with_one_size_the_pool_gives_the_power_estimate():
+    policy, bids = jb.PooledGreedy(), np.float32(np.random.default_rng(0).integers(1, 60, 500) / 60)
+    observations = jb.Observation(np.full(500, 3), bids, bid=bids)
+    state = jax.lax.scan(lambda s, obs: (policy.update(s, obs), None), policy.init(jb.Spec(9, 2)), observations)[0]
+    pooled = state.memory.cdf("bid").rewards(np.arange(1, 10), 2)
+    np.testing.assert_allclose(pooled, jb.estimate_rewards(bids, sent=4, competitors=2, n_arms=9), rtol=1e-5)
+
+
+def test_the_kl_band_cuts_greedy_grids_regret_fifty_fold_and_flattens_it():
+    env = jb.CoalitionAuction(jb.Bernoulli(0.05), 100, 4)
+    regret = jb.simulate(env, jb.GreedyGrid(bounds="kl"), 10**9, 8, times=[10**6, 10**8]).regret.mean(0)
+    assert regret[0] < 168_000 / 50 and regret[2] == pytest.approx(regret[1], rel=1e-3)
