@@ -139,5 +139,5 @@ def _check_finite(result: Result, game: Game) -> None:
         raise ValueError(f"{type(result.env).__name__} gave no finite regret for an action of {name} {where} ({cause})")
     raise ValueError(
         f"{name} returned an arm out of range {where}; arms are 0 to {game.spec.n_arms - 1}. Built-in policies return"
-        f" -1 after a NaN index or reward, or a bid outside 0 to upper={game.spec.upper!s}"
+        f" -1 after a NaN index, or a reward or bid outside 0 to upper={game.spec.upper!s}"
     )

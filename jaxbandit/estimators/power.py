@@ -1,5 +1,6 @@
 """Rewards under a step function's cdf (Lemma 1), and the power estimate (Eq. 5) that rests on them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -9,6 +10,7 @@ from jax import lax
 
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import get, ordered_bits
+from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import expm1, log_fraction, once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR, second_position
@@ -16,6 +18,7 @@ from jaxbandit.estimators.summary import BidSummary
 
 # Few bids often give exact ties, which rounding must not break.
 _TIE, _TIED_ULPS = 5e-7, 8
+_CHUNK = 32
 
 
 class StepCdf(NamedTuple):
@@ -61,18 +64,39 @@ def steps_of(bids: Number | BidSummary, mask: Number = True) -> tuple[jax.Array,
     return jnp.where(sound, widths, np.nan), jnp.minimum(ranks, total), total
 
 
+def over_window(function: Callable[[jax.Array], jax.Array], first: jax.Array, last: jax.Array, n_arms: int) -> jax.Array:
+    """`function(sent)` for all arms, along its last axis, but right only for first..last and at that cost."""
+    if n_arms <= _CHUNK:
+        return function(lax.iota(jnp.int32, n_arms) + 1)
+
+    def fill(carry: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        start = jnp.minimum(carry[0], n_arms - _CHUNK)
+        found = function(start + lax.iota(jnp.int32, _CHUNK) + 1)
+        return start + _CHUNK, lax.dynamic_update_slice_in_dim(carry[1], found, start, found.ndim - 1)
+
+    lead = jax.eval_shape(function, jnp.zeros(_CHUNK, jnp.int32)).shape[:-1]
+    start = (jnp.int32(first), jnp.zeros((*lead, n_arms), jnp.float32))
+    return lax.while_loop(lambda carry: any_seed(carry[0] <= last), fill, start)[1]
+
+
 def best_arm(
     cdf: StepCdf, competitors: Number, n_arms: int, first: jax.Array, last: jax.Array, current: jax.Array
 ) -> tuple[jax.Array, jax.Array]:
-    """The best of the arms first..last, and every arm's reward. Ties keep `current`, or go to the smallest.
+    """The best of the arms first..last, and those arms' rewards. Ties keep `current`, or go to the smallest.
 
     Neighbours near a flat peak differ by less than their rewards' rounding error. So the peaks are found
     from r(n+1) - r(n) = ∫ F^(n+p-1) (1 - F) (1 - (n+1)(1 - F)) dx, which has no such cancellation.
     """
     arms = lax.iota(jnp.int32, n_arms)
-    powers, above = cdf.powers(arms + 1, competitors), cdf.above()
-    per_campaign = integrate(powers, cdf.widths * above)
-    rise = per_campaign - real(arms + 2) * integrate(powers, cdf.widths * above * above)
+    above = cdf.above()
+    weights = once(cdf.widths * above)
+
+    def moments(sent: jax.Array) -> jax.Array:
+        powers = cdf.powers(sent, competitors)
+        return jnp.stack([integrate(powers, weights), integrate(powers, weights * above)])
+
+    per_campaign, second = over_window(moments, first, last, n_arms)
+    rise = per_campaign - real(arms + 2) * second
     rewards = real(arms + 1) * per_campaign
     rise = jnp.where(jnp.abs(rise) <= _TIE * per_campaign, 0, rise)
     peak = ((jnp.roll(rise, 1) >= 0) | (arms == first)) & ((rise <= 0) | (arms == last))

@@ -60,7 +60,7 @@ class BidSummary(NamedTuple):
         """The ECDF: the width of the stretch below each point, the bids below that point, and all bids."""
         widths = jnp.where(self.points < np.inf, jnp.diff(self.points, prepend=0), 0) + 0 * self.upper
         below = running_sum(self.counts)
-        return widths, below, below[-1] + self.counts[-1]
+        return widths, below, arrays.total(self.counts)
 
     def cells(self) -> tuple[jax.Array, jax.Array]:
         """The ends of the cells (low, high] whose bids count at each point."""

@@ -13,7 +13,7 @@ from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
-from jaxbandit.estimators.power import StepCdf, best_arm, integrate, power_cdf
+from jaxbandit.estimators.power import StepCdf, best_arm, integrate, over_window, power_cdf
 from jaxbandit.estimators.summary import BidSummary
 
 _TAIL = 64  # the lowest 1/64 of the bids sway the estimate too much to bound usefully
@@ -49,9 +49,11 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
         if not prove:
             return Verdict(best, total, head.points[0], head.points[0], head.exact)
         in_tail = below < -(-total // _TAIL)
-        growth = _safe_growth(
-            cdf, jnp.where(in_tail, 0, real(total - below) / real(below)), rewards, best, bidders, competitors
-        )
+        odds = once(jnp.where(in_tail, 0, real(total - below) / real(below)))
+        falls = over_window(lambda sent: _falls(cdf, odds, sent, best + 1, bidders, competitors), first, last, n_arms)
+        linear, square = falls[0], falls[1] + get(falls[1], best)
+        lead = jnp.maximum(get(rewards, best) * (1 - 2e-6) - rewards, 0)  # less the estimates' rounding error
+        growth = jnp.where(lead > 0, 2 * lead / (linear + jnp.sqrt(linear**2 + 2 * square * lead)), 0)
         arms = lax.iota(jnp.int32, n_arms)
         rival = (arms >= first) & (arms <= last) & (arms != best)
         share = arrays.smallest(jnp.where(rival, growth, 1))
@@ -63,27 +65,24 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
     return lax.cond(many, lambda: from_first(len(summary.points)), lambda: from_first(_FEW))
 
 
-def _safe_growth(
-    cdf: StepCdf, odds: jax.Array, rewards: jax.Array, best: jax.Array, seen: jax.Array, competitors: Number
+def _falls(
+    cdf: StepCdf, odds: jax.Array, sent: jax.Array, best: jax.Array, seen: jax.Array, competitors: Number
 ) -> jax.Array:
-    """For each arm, a δ such that δ·m more bids cannot lift it to the best arm.
+    """(2, arms) how far δ·m more bids can cut the lead of size `best` over each size in `sent`.
 
     They move g = log ECDF by between -δ and δ·odds on each stretch, where odds = (1 - ECDF) / ECDF outside
     the lowest tail and 0 inside it. The integrand of r(n) is n (e^(a g) - e^(b g)), with a = (n+p-1)/(k+p)
-    and b = (n+p)/(k+p). Taylor's theorem, with |Δg| <= 1/2, bounds the lead's fall by linear·δ + square·δ²/2.
+    and b = (n+p)/(k+p). Taylor's theorem, with |Δg| <= 1/2, bounds the fall by linear·δ + square·δ²/2. The first
+    row is `linear`, and `square` is the sum of the second row at the two sizes.
     """
-    sent = lax.iota(jnp.int32, len(rewards)) + 1
     n, b, above = real(sent), real(sent + competitors) / real(seen), cdf.above()
 
     def slope(sent: jax.Array) -> jax.Array:
         bidders = real(sent + competitors)[:, None]
         return real(sent)[:, None] * cdf.powers(sent, competitors) * (bidders * above - 1)
 
-    odds = once(odds)
-    lead_slope = once(slope(best[None] + 1)) - slope(sent)
+    lead_slope = once(slope(best[None])) - slope(sent)
     linear = integrate(jnp.where(lead_slope > 0, lead_slope, -lead_slope * odds), cdf.widths) / real(seen)
     powers, weights = cdf.powers(sent, competitors), cdf.widths * jnp.maximum(odds, 1) ** 2
     square = b * b * jnp.exp(b / 2) * (n * integrate(powers, weights * above) + 3 * integrate(powers, weights))
-    square += get(square, best)
-    lead = jnp.maximum(get(rewards, best) * (1 - 2e-6) - rewards, 0)  # less the estimates' rounding error
-    return jnp.where(lead > 0, 2 * lead / (linear + jnp.sqrt(linear**2 + 2 * square * lead)), 0)
+    return jnp.stack([linear, square])
