@@ -1,5 +1,6 @@
-"""SQL that turns a table's cells into numbers and labels, and the rules for decimal marks."""
+"""SQL that turns a table's cells into numbers and labels, and the words for what is wrong with them."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -57,3 +58,19 @@ def doubts(styles: Mapping[str, np.ndarray]) -> Iterator[tuple[str, np.ndarray, 
                 style == _COMMA_OR_THOUSANDS,
                 "may have a thousands comma: remove it, or add a 0 to the decimals",
             )
+
+
+def reason(message: str) -> str:
+    """DuckDB's complaint in one line, without its advice on options that users cannot set here."""
+    line = re.search(r"CSV Error on Line: (\d+)", message)
+    where = f"line {line[1]}: " if line else ""
+    if re.search(r"unicode|utf-8", message, re.IGNORECASE) and "Expected Number" not in message:
+        return f"{where}the text is not UTF-8: save the file as UTF-8"
+    if width := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
+        fewer = int(width[2]) < int(width[1])
+        return f"{where}it has {'fewer' if fewer else 'more'} cells than the table's {width[1]} columns"
+    if "unterminated quote" in message:
+        return f"{where}a quote is not closed"
+    if "state machine reached an invalid state" in message:
+        return "its line endings are mixed, or a quote stands inside a cell: save it again as plain CSV"
+    return repr(message.splitlines()[0])[1:-1]

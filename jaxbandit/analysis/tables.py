@@ -5,7 +5,6 @@ import csv
 import dataclasses
 import glob
 import os
-import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
@@ -80,7 +79,7 @@ class Table:
         except duckdb.OutOfMemoryException:
             raise MemoryError(f"{self.name} does not fit in memory") from None
         except (duckdb.Error, UnicodeError) as error:
-            raise ValueError(f"{self.name}: {_reason(str(error))}") from None
+            raise ValueError(f"{self.name}: {cells.reason(str(error))}") from None
 
     def _run(self, select: str, rest: str = "") -> Any:
         with self._explained():
@@ -94,16 +93,14 @@ class Table:
 
     def read(self, numbers: Collection[str], flags: Collection[str] = (), labels: Collection[str] = ()) -> "Columns":
         """The named columns without the empty rows. Flags may be words such as true or no; labels become codes."""
-        types = [str(column[1]) for column in self._run("select *", "limit 0").description]
-        fields = [f"{cells.blank(types)} as blank"]
-        wanted, continental = [*numbers, *flags], self._arguments.get("separator") == ";"
-        for i, name in enumerate(wanted):
-            text = types[self.header.index(name)].startswith(("VARCHAR", "ENUM"))
-            fields.append(f"{cells.number(self._column(name), text, name in flags)} as v{i}")
-            fields += [f"{cells.style(self._column(name), continental)} as s{i}"] if text else []
-        fields += [f"hash({cells.label(self._column(name))}) as l{i}" for i, name in enumerate(labels)]
-        with self._explained():
-            got = self._run(f"select {', '.join(fields)}").fetchnumpy()
+        wanted, got, text = [*numbers, *flags], None, self._arguments.get("columns")
+        if text and self._arguments["separator"] != ";":
+            # Plain numbers read twice as fast as text. Any other cell ends this pass, and is then read or named.
+            self._arguments["columns"] = text | {f"c{self.header.index(name)}": "double" for name in numbers}
+            with contextlib.suppress(ValueError):
+                got = self._fetch(wanted, flags, labels)
+            self._arguments["columns"] = text
+        got = got or self._fetch(wanted, flags, labels)
         blank = got.pop("blank")
         if blank.all():
             raise ValueError(f"{self.name} has no rows")
@@ -120,6 +117,18 @@ class Table:
         for i, name in enumerate(labels):
             columns.values[name], columns.labels[name] = self._labels(name, got[f"l{i}"])
         return columns
+
+    def _fetch(self, wanted: list[str], flags: Collection[str], labels: Collection[str]) -> dict[str, Any]:
+        types = [str(column[1]) for column in self._run("select *", "limit 0").description]
+        fields = [f"{cells.blank(types)} as blank"]
+        continental = self._arguments.get("separator") == ";"
+        for i, name in enumerate(wanted):
+            text = types[self.header.index(name)].startswith(("VARCHAR", "ENUM"))
+            fields.append(f"{cells.number(self._column(name), text, name in flags)} as v{i}")
+            fields += [f"{cells.style(self._column(name), continental)} as s{i}"] if text else []
+        fields += [f"hash({cells.label(self._column(name))}) as l{i}" for i, name in enumerate(labels)]
+        with self._explained():
+            return self._run(f"select {', '.join(fields)}").fetchnumpy()
 
     def _labels(self, name: str, hashed: np.ndarray) -> tuple[np.ndarray, list[str]]:
         """Codes and their texts. Spellings that differ only in case or spaces are one label, under the commonest."""
@@ -185,19 +194,3 @@ class Columns:
     values: dict[str, np.ndarray]
     given: dict[str, np.ndarray]
     labels: dict[str, list[str]]
-
-
-def _reason(message: str) -> str:
-    """DuckDB's complaint in one line, without its advice on options that users cannot set here."""
-    line = re.search(r"CSV Error on Line: (\d+)", message)
-    where = f"line {line[1]}: " if line else ""
-    if re.search(r"unicode|utf-8", message, re.IGNORECASE) and "Expected Number" not in message:
-        return f"{where}the text is not UTF-8: save the file as UTF-8"
-    if width := re.search(r"Expected Number of Columns: (\d+) Found: (\d+)", message):
-        fewer = int(width[2]) < int(width[1])
-        return f"{where}it has {'fewer' if fewer else 'more'} cells than the table's {width[1]} columns"
-    if "unterminated quote" in message:
-        return f"{where}a quote is not closed"
-    if "state machine reached an invalid state" in message:
-        return "its line endings are mixed, or a quote stands inside a cell: save it again as plain CSV"
-    return repr(message.splitlines()[0])[1:-1]
