@@ -24,7 +24,9 @@ def signature(name: str, function: Any) -> str:
         for p in inspect.signature(function).parameters.values()
         if p.name != "self" and not p.name.startswith("_")
     ]
-    return f"{name}{inspect.Signature(parameters)}".replace("<class 'numpy.float32'>", "float32").replace("Ellipsis", "...")
+    return f"{name}{inspect.Signature(parameters)}".replace("<class 'numpy.float32'>", "float32").replace(
+        "Ellipsis", "..."
+    )
 
 
 def entry(name: str) -> str:

@@ -120,9 +120,10 @@ def random(count: int = 200, seeds: int = 32) -> None:
             ours = curves[..., 0] + best[:, None]
             ratios, tails = local.mean(1) / ours.mean(1), np.quantile(local, 0.99, 1) / np.quantile(ours, 0.99, 1)
             late = "" if from_one else f"{(np.diff(curves)[..., -1].max(1) / 10**7 / best)[best > 1e-5].max():.1e} r*"
+            worst = describe(envs[ratios.argmin()])
             print(
                 f"| {feedback} | n={'1' if from_one else 'p'} | {np.exp(np.log(ratios).mean()):.1f} |"
-                f" {np.exp(np.log(tails).mean()):.1f} | {ratios.min():.2f} ({describe(envs[ratios.argmin()])}) | {late} |",
+                f" {np.exp(np.log(tails).mean()):.1f} | {ratios.min():.2f} ({worst}) | {late} |",
                 flush=True,
             )
 

@@ -1,7 +1,7 @@
 """A fast bandit simulator on JAX, built around coalition bidding in second-price auctions."""
 
 from jaxbandit.analysis.compare import Comparison, compare
-from jaxbandit.analysis.logs.advice import Recommendation
+from jaxbandit.analysis.logs.advice import Recommendation, Split
 from jaxbandit.analysis.logs.recommend import recommend
 from jaxbandit.analysis.storage import load, load_state, save, save_state
 from jaxbandit.analysis.sweep import Sweep, sweep
@@ -77,6 +77,7 @@ __all__ = [
     "Recommendation",
     "Result",
     "Spec",
+    "Split",
     "Sweep",
     "Tally",
     "Thompson",

@@ -54,7 +54,7 @@ def require_agreement(a: Timing, b: Timing) -> None:
 def alone(arguments: str) -> tuple[float, float, float]:
     """Seconds, compile seconds and peak gigabytes of `simulate(arguments)` in a process of its own."""
     peak = "next(line.split()[1] for line in open('/proc/self/status') if 'VmHWM' in line)"
-    code = f"from jaxbandit import *; r = simulate({arguments}, progress=False); print(r.seconds, r.compile_seconds, {peak})"
+    code = f"from jaxbandit import *; r = simulate({arguments}); print(r.seconds, r.compile_seconds, {peak})"
     seconds, compiling, kilobytes = map(float, subprocess.check_output([sys.executable, "-c", code]).split())
     return seconds - compiling, compiling, kilobytes / 1e6
 

@@ -49,7 +49,7 @@ class Range:
         if given.dtype.kind not in "iuf" or self.ndim not in (None, given.ndim) or given.size == 0:
             raise ValueError(f"{name} must be {self}, got {reprlib.repr(value)}")
         with np.errstate(all="ignore"):
-            stored = given.astype(self.dtype)
+            stored: np.ndarray = given.astype(self.dtype)
             good = self.holds(given) & self.holds(stored)
         if self.dtype is np.int32:
             good &= stored == given

@@ -60,7 +60,8 @@ def _over_seeds(change: Callable[..., Any], axes: list[int | None]) -> Callable[
 
     @custom_vmap
     def run(per_seed: Any, args: list[jax.Array]) -> Any:
-        return (_one_by_one if on_cpu() else _in_groups)(change, axes, *per_seed, args)
+        flags, values, rows = per_seed
+        return (_one_by_one if on_cpu() else _in_groups)(change, axes, flags, values, rows, args)
 
     @run.def_vmap
     def merge_axes(size: int, batched: Any, per_seed: Any, args: list[jax.Array]) -> tuple[Any, Any]:

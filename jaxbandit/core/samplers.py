@@ -9,14 +9,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import on_cpu
 from jaxbandit.core.beta_draws import gamma_proposal
 from jaxbandit.core.control import any_seed
-from jaxbandit.core.floats import log1p, expm1, log1p_minus_x, real
+from jaxbandit.core.floats import expm1, log1p, log1p_minus_x, real
 
 _SMALL_MEAN = 10  # below it a binomial is drawn by inversion
 _SMALL_TERMS = 36  # such a draw exceeds this with probability under 1e-10
@@ -29,7 +28,7 @@ def until_accepted(
 
     together = 1 if on_cpu() else 8  # a GPU waits for the host after each turn
 
-    def attempt(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+    def attempt(carry: Any) -> Any:
         number, draws, pending = carry
         if together == 1:
             proposal, accepted = propose(number)
@@ -147,7 +146,7 @@ def descend(
         return lax.dynamic_update_slice_in_dim(counts, children, 2 * start, axis=1), None
 
     counts = jnp.zeros((len(root), 2 * leaves), jnp.int32).at[:, 1].set(root)
-    return lax.scan(step, counts, np.array(starts, np.int32))[0][:, leaves:]
+    return lax.scan(step, counts, jnp.array(starts, jnp.int32))[0][:, leaves:]
 
 
 def multinomial(key: jax.Array, trials: jax.Array, weights: jax.Array) -> jax.Array:

@@ -1,62 +1,20 @@
 """Games and seeds, cut into batches of one shape and run on every core, device and host."""
 
-import dataclasses
-import functools
 import threading
 import time
-from collections.abc import Callable
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from typing import Any
 
 import jax
 import numpy as np
 
-from jaxbandit.core import random
 from jaxbandit.engine import hosts, sizing
 from jaxbandit.engine.game import Game
+from jaxbandit.engine.programs import Shape, programs
 from jaxbandit.engine.progress import progress_bar
-from jaxbandit.engine.rollout import advance, begin, finish
-from jaxbandit.engine.tuning import compiler_options
+from jaxbandit.engine.rollout import begin, finish
 
 _CALL_SECONDS = 0.2  # short enough for Ctrl-C and the progress bar
-
-
-@dataclasses.dataclass(frozen=True)
-class Shape:
-    """What, beside the game's own shapes, sets the compiled programs. A batch is `games` × `width` seeds."""
-
-    games: int
-    width: int
-    points: int
-    origin_axis: int | None
-    keep_state: bool
-
-    def over_batch(self, function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:
-        """`function(game, ...)` for a batch. `axes` says which other arguments differ between seeds."""
-        over_seeds = jax.vmap(function, (None, *axes), axis_size=self.width)
-        return over_seeds if self.games == 1 else jax.vmap(over_seeds, (0, *axes))
-
-
-def _begin(shape: Shape, game: Game, key: jax.Array, seeds: jax.Array, origin: Any) -> Any:
-    def one(game: Game, seed: jax.Array, origin: Any) -> Any:
-        return begin(game, jax.random.key_data(random.fold_in(key, seed)), origin, shape.points)
-
-    return shape.over_batch(one, 0, shape.origin_axis)(game, seeds, origin)
-
-
-def _advance(shape: Shape, game: Game, carry: Any, times: jax.Array, now: jax.Array, steps: jax.Array) -> Any:
-    carry = shape.over_batch(advance, 0, None, None, None)(game, carry, times, now, steps)
-    return carry, carry[1].all(), carry[0].run.time.min()
-
-
-def _finish(shape: Shape, game: Game, carry: Any, horizon: jax.Array) -> Any:
-    return shape.over_batch(lambda game, progress: finish(game, progress, horizon, shape.keep_state), 0)(game, carry[0])
-
-
-@functools.cache
-def _programs() -> tuple[Any, Any, Any]:
-    jit = functools.partial(jax.jit, static_argnums=0)
-    return jit(_begin), jit(_advance, donate_argnums=2, compiler_options=compiler_options()), jit(_finish)
 
 
 class Batches:
@@ -94,7 +52,7 @@ class Batches:
 
     def run(self, label: str | None) -> dict[str, Any]:
         """The `Result` fields, with leading axes (games, seeds). `label` names the progress bar; None hides it."""
-        hosts.require_same((self.games, self.key, self.times, np.array([self.seeds[0], self.seeds[-1], len(self.seeds)])))
+        hosts.require_same((self.games, self.key, self.times, self.seeds[0], self.seeds[-1], len(self.seeds)))
         corners = [
             (g, s)
             for g in range(0, len(self.games), self.shape.games)
@@ -106,16 +64,17 @@ class Batches:
         self._compile(corners[0])
         waiting, stop, shares = iter(own), threading.Event(), dict.fromkeys(own, 0.0)
 
-        def work(device: Any) -> None:
+        def work(device: Any, x64: bool) -> None:
             steps = 64
             for corner in waiting:
-                steps = self._run_batch(corner, device, out, steps, stop, shares)
+                with jax.enable_x64(x64):  # the caller's setting may be local to its thread
+                    steps = self._run_batch(corner, device, out, steps, stop, shares)
                 if stop.is_set():
                     return
 
         with ThreadPoolExecutor(len(self.devices)) as pool, progress_bar(label) as show:
             try:
-                running = {pool.submit(work, device) for device in self.devices[: len(own)]}
+                running = {pool.submit(work, device, jax.enable_x64.value) for device in self.devices[: len(own)]}
                 while running:
                     ended, running = wait(running, 0.1, FIRST_EXCEPTION)
                     for future in ended:
@@ -140,11 +99,11 @@ class Batches:
 
     def _compile(self, corner: tuple[int, int]) -> None:
         """Compile before the threads start, or each would do it, by playing no rounds."""
-        began, (begin, advance, _) = time.perf_counter(), _programs()
+        began, (begin, advance, finish) = time.perf_counter(), programs()
         game, seeds, origin = jax.device_put(self._inputs(corner), self.devices[0])
         carry = begin(self.shape, game, self.key, seeds, origin)
         carry = advance(self.shape, game, carry, self.times, np.int32(self.now), np.int32(0))[0]
-        jax.block_until_ready(_programs()[2](self.shape, game, carry, np.int32(self.now)))
+        jax.block_until_ready(finish(self.shape, game, carry, np.int32(self.now)))
         self.compile_seconds = time.perf_counter() - began
 
     def _run_batch(
@@ -157,7 +116,7 @@ class Batches:
         shares: dict[Any, float],
     ) -> int:
         """Run one batch into `out`, in calls of about `_CALL_SECONDS`. Returns the steps that such a call takes."""
-        begin, advance, finish = _programs()
+        begin, advance, finish = programs()
         game, seeds, origin = jax.device_put(self._inputs(corner), device)
         carry, now, done = begin(self.shape, game, self.key, seeds, origin), self.now, False
         horizon, by_holds = self.times[-1], game.engine == "holds"

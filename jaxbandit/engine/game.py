@@ -70,9 +70,9 @@ class Game:
         spec, zero = self.spec, jnp.float32(0)
         key = jnp.stack(random.words(key))  # users' keys may be consecutive, and the rounds count from this one
         state = self.policy.init(spec) if policy_state is None else self.policy.restore(spec, policy_state)
-        states = jax.tree.map(_strong, (state, self.env.init(random.offset(key, 0, _INIT))))
+        state, env_state = jax.tree.map(_strong, (state, self.env.init(random.offset(key, 0, _INIT))))
         pulls = jnp.zeros((*spec.action_shape, spec.n_arms), jnp.int32)
-        return Checkpoint(key, jnp.int32(0), *states, pulls, (zero, zero), jnp.int32(0), jnp.array(False))
+        return Checkpoint(key, jnp.int32(0), state, env_state, pulls, (zero, zero), jnp.int32(0), jnp.array(False))
 
     def count(self, pulls: jax.Array, arm: jax.Array, rounds: Any = 1) -> jax.Array:
         """`pulls` with more rounds on `arm`. An arm out of range counts nowhere, which `lost` notices."""

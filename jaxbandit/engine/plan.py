@@ -68,7 +68,7 @@ def start_axis(game: Game, start: Any, seeds: int | None = None) -> int | None:
         if (start.records is None) != (game.record is None):
             raise ValueError("record= must be the same as in the run that start continues")
     given, wanted = (start.checkpoint, fresh) if isinstance(start, Result) else (start, game.policy.own(fresh.policy))
-    if jax.tree.structure(given) == jax.tree.structure(wanted):
+    if len({jax.tree.structure(given), jax.tree.structure(wanted)}) == 1:
         pairs = [(np.shape(a), b.shape) for a, b in zip(*map(jax.tree.leaves, (given, wanted)), strict=True)]
 
         def fits(lead: tuple[Any, ...]) -> bool:

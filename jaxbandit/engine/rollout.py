@@ -39,7 +39,7 @@ def rollout(
     return joined(start, Result(jnp.asarray(times), horizon=int(times[-1]), engine=game.engine, **fields), jnp)
 
 
-def begin(game: Game, key: jax.Array, origin: Any, points: int) -> tuple[Progress, jax.Array]:
+def begin(game: Game, key: Any, origin: Any, points: int) -> tuple[Progress, jax.Array]:
     """A seed about to run, from a checkpoint, a policy's state or None; and that it is not done."""
     run = origin if isinstance(origin, Checkpoint) else game.begin(key, origin)
     return rounds.begin(game, run, points), jnp.array(False)

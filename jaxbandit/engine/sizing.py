@@ -44,8 +44,9 @@ def workers(batch_bytes: int, result_bytes: int) -> list[Any]:
     device_room = room if on_cpu() else devices[0].memory_stats()["bytes_limit"]
     if room < 0 or _COPIES * batch_bytes > device_room:
         raise MemoryError(
-            f"this run needs {result_bytes / 1e9:,.1f} GB of memory for its results and {_COPIES * batch_bytes / 1e9:,.1f}"
-            f" GB to work in, and the machine has {memory / 1e9:,.1f} GB: use fewer seeds, recorded times or arms"
+            f"this run needs {result_bytes / 1e9:,.1f} GB of memory for its results and"
+            f" {_COPIES * batch_bytes / 1e9:,.1f} GB to work in, and the machine has {memory / 1e9:,.1f} GB:"
+            " use fewer seeds, recorded times or arms"
         )
     if not on_cpu():
         return devices

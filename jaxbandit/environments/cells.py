@@ -8,7 +8,7 @@ from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import running_sum, weighted_choice
-from jaxbandit.core.floats import log1p, expm1, real
+from jaxbandit.core.floats import expm1, log1p, real
 from jaxbandit.core.protocols import Hold
 from jaxbandit.core.samplers import binomial, descend, multinomial, tree_totals
 from jaxbandit.environments.law import ValueLaw

@@ -3,7 +3,7 @@
 import jax
 import jax.numpy as jnp
 
-from jaxbandit.core.floats import log1p, expm1, log1mexp
+from jaxbandit.core.floats import expm1, log1mexp, log1p
 from jaxbandit.core.pytree import Number, dataclass, number
 from jaxbandit.environments.law import ValueLaw
 

@@ -1,6 +1,6 @@
 """A whole hold of the auction, drawn at once and exact in law. Its cost does not depend on its length."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -75,7 +75,7 @@ def _draw_length(
     are beta-binomial.
     """
 
-    def draw(odds: tuple[jax.Array, ...], index: jax.Array) -> tuple[tuple[jax.Array, ...], jax.Array]:
+    def draw(odds: Any, index: jax.Array) -> tuple[Any, jax.Array]:
         count = binomial(random.fold_in(key, index), *odds)
         shapes = jnp.stack([real(wanted) + 1, real(jnp.maximum(count - wanted, 1))])
         return (limit - count, *gamma(random.fold_in(key, 2), shapes)), count

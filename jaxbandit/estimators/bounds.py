@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbandit.core.floats import log1p, expm1, log1mexp, log_fraction, once, real
+from jaxbandit.core.floats import expm1, log1mexp, log1p, log_fraction, once, real
 from jaxbandit.core.kl import kl_rise
 from jaxbandit.core.pytree import Number
 from jaxbandit.environments.order_statistics import FLOOR
@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
     widths: jax.Array
     below: jax.Array
     total: jax.Array
-    exact: jax.Array
+    exact: jax.Array | bool
     upper: jax.Array
     sent: jax.Array
     competitors: jax.Array

@@ -64,7 +64,9 @@ def steps_of(bids: Number | BidSummary, mask: Number = True) -> tuple[jax.Array,
     return jnp.where(sound, widths, np.nan), jnp.minimum(ranks, total), total
 
 
-def over_window(function: Callable[[jax.Array], jax.Array], first: jax.Array, last: jax.Array, n_arms: int) -> jax.Array:
+def over_window(
+    function: Callable[[jax.Array], jax.Array], first: jax.Array, last: jax.Array, n_arms: int
+) -> jax.Array:
     """`function(sent)` for all arms, along its last axis, but right only for first..last and at that cost."""
     if n_arms <= _CHUNK:
         return function(lax.iota(jnp.int32, n_arms) + 1)

@@ -61,7 +61,8 @@ class Arms(NamedTuple):
         old = lax.optimization_barrier(get(self.sums, obs.arm))  # or a GPU copies `sums` each round
         pulls, totals = old[0] + 1, lax.bitcast_convert_type(old[1:], jnp.float32)
         sums = add_compensated(totals[0], totals[1], reward)
-        squares, variances = [], self.variances
+        squares: list[jax.Array] = []
+        variances = self.variances
         if variances is not None:
             # Welford's sum of squared deviations, which does not cancel when rewards barely vary.
             deviation = reward - totals[0] / real(jnp.maximum(old[0], 1))

@@ -23,7 +23,10 @@ def test_reductions_match_numpy(size):
 
 
 @settings(derandomize=True, deadline=None)
-@given(st.lists(st.floats(width=32, allow_nan=False, allow_subnormal=False), min_size=20, max_size=20), st.integers(0, 2**32 - 1))
+@given(
+    st.lists(st.floats(width=32, allow_nan=False, allow_subnormal=False), min_size=20, max_size=20),
+    st.integers(0, 2**32 - 1),
+)
 def test_argmax_picks_a_highest_score(scores, word):
     assert scores[argmax(np.float32(scores), np.uint32(word))] == max(scores)
 
@@ -44,7 +47,12 @@ def test_weighted_choice_follows_the_weights(size):
     choices, totals = jax.jit(jax.vmap(arrays.weighted_choice, (None, 0)))(weights, uniforms)
     counts, positive = np.bincount(choices, minlength=size), weights > 0
     assert not counts[~positive].any() and totals[0] == pytest.approx(weights.sum())
-    assert stats.chisquare(counts[positive], weights[positive] / weights.sum(dtype=float) * len(uniforms), sum_check=False).pvalue > 1e-4
+    assert (
+        stats.chisquare(
+            counts[positive], weights[positive] / weights.sum(dtype=float) * len(uniforms), sum_check=False
+        ).pvalue
+        > 1e-4
+    )
 
 
 def test_float_helpers_keep_their_digits():
@@ -80,4 +88,6 @@ def test_when_is_a_cond_under_any_nesting_of_vmap(cpu, monkeypatch):
     nested = jax.vmap(jax.vmap(one, (0, 0, 0, None, 0)), (0, 0, 0, 0, None))
     np.testing.assert_allclose(nested(flags, tables, rows, outer, inner), expected, rtol=1e-6)
     for j in range(4):
-        np.testing.assert_allclose(one(flags[0, j], tables[0, j], rows[0, j], outer[0], inner[j]), expected[0, j], rtol=1e-6)
+        np.testing.assert_allclose(
+            one(flags[0, j], tables[0, j], rows[0, j], outer[0], inner[j]), expected[0, j], rtol=1e-6
+        )

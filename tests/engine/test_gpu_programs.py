@@ -44,7 +44,9 @@ def test_the_kernel_computes_each_operation_as_xla_does(launches):
 
 
 def test_a_hopper_gpu_uses_the_kernel():
-    assert kernel.available() == (getattr(jax.devices()[0], "compute_capability", "").split(".")[0] in ("9", "10", "12"))
+    assert kernel.available() == (
+        getattr(jax.devices()[0], "compute_capability", "").split(".")[0] in ("9", "10", "12")
+    )
 
 
 @pytest.mark.parametrize(

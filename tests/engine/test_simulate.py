@@ -17,7 +17,9 @@ EXACT = np.array([n / ((n + 3) * (n + 4)) for n in range(1, 7)])
 
 
 def python(code, **options):
-    return subprocess.Popen([sys.executable, "-c", code], text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+    return subprocess.Popen(
+        [sys.executable, "-c", code], text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options
+    )
 
 
 @pytest.mark.parametrize("engine", ["rounds", "holds"])
@@ -137,7 +139,11 @@ def test_an_arm_out_of_range_is_named(arm):
         ({"policy": object()}, TypeError, "has no init"),
         ({"policy": Plays(0.5)}, TypeError, "must return an integer arm"),
         ({"policy": jb.FixedArm(6)}, ValueError, "arm 6 is out of range"),
-        ({"policy": jb.LocalGreedy(feedback="price"), "env": jb.CoalitionAuction(jb.Uniform(), 3, 0)}, ValueError, "competitor"),
+        (
+            {"policy": jb.LocalGreedy(feedback="price"), "env": jb.CoalitionAuction(jb.Uniform(), 3, 0)},
+            ValueError,
+            "competitor",
+        ),
         ({"seeds": 4 * 10**9}, MemoryError, "fewer seeds"),
     ],
 )

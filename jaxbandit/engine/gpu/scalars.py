@@ -116,8 +116,8 @@ class Evaluator:
         def read(var: Any) -> np.ndarray:
             return self._constant(var.val, var.aval.dtype) if isinstance(var, Literal) else values[var]
 
-        jaxpr = program.jaxpr
-        values = {
+        jaxpr: Any = program.jaxpr
+        values: dict[Any, np.ndarray] = {
             var: self._constant(x, var.aval.dtype) for var, x in zip(jaxpr.constvars, program.consts, strict=True)
         }
         values.update(zip(jaxpr.invars, inputs, strict=True))

@@ -1,0 +1,65 @@
+"""The three compiled programs that run one batch of seeds."""
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+
+from jaxbandit.core import random
+from jaxbandit.core.arrays import on_cpu
+from jaxbandit.engine.game import Game
+from jaxbandit.engine.rollout import advance, begin, finish
+
+# Wide vectors, and no library calls for small reductions. They apply to these programs alone.
+_CPU_OPTIONS = {"xla_cpu_prefer_vector_width": 512, "xla_cpu_experimental_ynn_fusion_type": ""}
+
+
+@dataclasses.dataclass(frozen=True)
+class Shape:
+    """What, beside the game's own shapes, sets the compiled programs. A batch is `games` × `width` seeds."""
+
+    games: int
+    width: int
+    points: int
+    origin_axis: int | None
+    keep_state: bool
+
+    def over_batch(self, function: Callable[..., Any], *axes: int | None) -> Callable[..., Any]:
+        """`function(game, ...)` for a batch. `axes` says which other arguments differ between seeds."""
+        over_seeds = jax.vmap(function, (None, *axes), axis_size=self.width)
+        return over_seeds if self.games == 1 else jax.vmap(over_seeds, (0, *axes))
+
+
+def _begin(shape: Shape, game: Game, key: jax.Array, seeds: jax.Array, origin: Any) -> Any:
+    def one(game: Game, seed: jax.Array, origin: Any) -> Any:
+        return begin(game, jax.random.key_data(random.fold_in(key, seed)), origin, shape.points)
+
+    return shape.over_batch(one, 0, shape.origin_axis)(game, seeds, origin)
+
+
+def _advance(shape: Shape, game: Game, carry: Any, times: jax.Array, now: jax.Array, steps: jax.Array) -> Any:
+    carry = shape.over_batch(advance, 0, None, None, None)(game, carry, times, now, steps)
+    return carry, carry[1].all(), carry[0].run.time.min()
+
+
+def _finish(shape: Shape, game: Game, carry: Any, horizon: jax.Array) -> Any:
+    return shape.over_batch(lambda game, progress: finish(game, progress, horizon, shape.keep_state), 0)(game, carry[0])
+
+
+@functools.cache
+def programs() -> tuple[Any, Any, Any]:
+    """The jitted begin, advance and finish. Each takes the `Shape` first."""
+    options = {name: value for name, value in _CPU_OPTIONS.items() if on_cpu() and _known(name, value)}
+    jit = functools.partial(jax.jit, static_argnums=0)
+    return jit(_begin), jit(_advance, donate_argnums=2, compiler_options=options), jit(_finish)
+
+
+def _known(name: str, value: Any) -> bool:
+    """Whether this version of XLA has the option."""
+    try:
+        jax.jit(lambda: None).lower().compile({name: value})
+    except jax.errors.JaxRuntimeError:
+        return False
+    return True
