@@ -52,10 +52,12 @@ def _repeat(policy, state, obs):
     return jax.lax.fori_loop(0, UNLUCKY_WINS, lambda _, state: policy.update(state, obs), state)
 
 
-def mean_regret(env, policy, seeds, key, unlucky):
-    """Mean regret at a tenth of the horizon and at the horizon."""
-    start = unlucky_start(env, policy) if unlucky else None
-    return jb.simulate(env, policy, HORIZON, seeds, key, times=[HORIZON // 10], start=start).regret.mean(0)
+def mean_regret(env, policy, seeds, key):
+    """(2, 2) mean regret from a fresh and an unlucky start, at a tenth of the horizon and at the horizon."""
+    starts = policy.init(env.spec), unlucky_start(env, policy)
+    start = jax.tree.map(lambda *pair: np.repeat(np.stack(pair), seeds, 0), *starts)
+    result = jb.simulate(env, policy, HORIZON, 2 * seeds, key, times=[HORIZON // 10], start=start, width=2 * seeds)
+    return result.regret.reshape(2, seeds, 2).mean(1)
 
 
 def geometric_mean(x):
@@ -65,21 +67,22 @@ def geometric_mean(x):
 def main(seeds=4):
     envs = [instance(index) for index in range(INSTANCES)]
     starved = sum((np.asarray(env.best_allocation()) == 0).any() for env in envs)
-    print(f"{INSTANCES} instances, {seeds} seeds each; in {starved} the best split leaves a market out.\n")
+    print(f"{INSTANCES} instances, seeds for each start: {seeds}; in {starved} the best split leaves a market out.\n")
     print("| start | policy | regret at 10^5 | UCB's over it | least ratio | growth from 10^4 | most growth |")
     print("| --- | --- | --- | --- | --- | --- | --- |")
-    for unlucky in (False, True):
-        regret = {
-            name: np.array([mean_regret(env, policy, seeds, key, unlucky) for key, env in enumerate(envs)])
-            for name, policy in POLICIES.items()
-        }
+    tables = {
+        name: np.array([mean_regret(env, policy, seeds, key) for key, env in enumerate(envs)])
+        for name, policy in POLICIES.items()
+    }
+    for row, start in enumerate(("fresh", "unlucky")):
+        regret = {name: table[:, row] for name, table in tables.items()}
         for name, (early, late) in ((name, table.T) for name, table in regret.items()):
             paid = late > 0  # the even split is sometimes the best one
             ratio, growth = regret["CombinatorialUCB"][paid, 1] / late[paid], late[paid] / early[paid]
             figures = (geometric_mean(late[paid]), geometric_mean(ratio), ratio.min(), geometric_mean(growth))
             label = name if paid.all() else f"{name} (the {paid.sum()} where it is not the best)"
             cells = " | ".join(f"{x:,.1f}" for x in (*figures, growth.max()))
-            print(f"| {'unlucky' if unlucky else 'fresh'} | {label} | {cells} |", flush=True)
+            print(f"| {start} | {label} | {cells} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """The best split of a budget of campaigns over markets."""
 
+import functools
+
 import jax
 import jax.numpy as jnp
 from jax import lax
@@ -7,7 +9,7 @@ from jax import lax
 from jaxbandit.core.arrays import get
 from jaxbandit.core.pytree import Number
 
-_AT_ONCE = 2**18  # candidate sums held in memory
+_UNROLLED = 64  # so few columns fuse into one kernel
 
 
 def allocate(rewards: Number, budget: int | None = None) -> jax.Array:
@@ -30,18 +32,24 @@ def allocate(rewards: Number, budget: int | None = None) -> jax.Array:
     counts = lax.iota(jnp.int32, columns)
     budget = min(columns - 1 if budget is None else budget, markets * (columns - 1))
 
-    def sums(best: jax.Array, row: jax.Array, left: jax.Array) -> jax.Array:
-        """The total for each count in this market, when it and those before it share `left` campaigns."""
-        return row + get(best, left + columns - 1 - counts)
-
     def add_market(best: jax.Array, row: jax.Array) -> tuple[jax.Array, jax.Array]:
-        best = jnp.pad(best, (columns - 1, 0), constant_values=-jnp.inf)
-        lefts, at_once = lax.iota(jnp.int32, budget + 1), max(_AT_ONCE // columns, 1)
-        return lax.map(lambda left: sums(best, row, left).max(), lefts, batch_size=at_once), best
+        """`best[b]` is the most that the markets so far earn with b campaigns."""
+        padded = jnp.pad(best, (columns - 1, 0), constant_values=-jnp.inf)
+
+        def try_count(n: int, most: jax.Array) -> jax.Array:
+            rest = lax.dynamic_slice_in_dim(padded, columns - 1 - n, budget + 1, allow_negative_indices=False)
+            total = rest + lax.dynamic_slice_in_dim(row, n, 1, allow_negative_indices=False)
+            return jnp.where(total > most, total, most)
+
+        start = jnp.full_like(best, -jnp.inf)
+        if columns <= _UNROLLED:
+            return functools.reduce(lambda most, n: try_count(n, most), range(columns), start), padded
+        return lax.fori_loop(0, columns, try_count, start), padded
 
     def take_share(left: jax.Array, market: tuple[jax.Array, jax.Array]) -> tuple[jax.Array, jax.Array]:
+        padded, row = market
+        options = row + get(padded, left + columns - 1 - counts)
         # `argmax` would not compile on float64 inside a jit that has x64 off.
-        options = sums(*market, left)
         count = jnp.where(options == options.max(), counts, columns).min()
         return left - count, count
 

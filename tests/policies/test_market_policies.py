@@ -81,7 +81,9 @@ def test_a_worthless_market_is_tried_again_but_ever_more_rarely():
     start = policy.init(env.spec)
     short, long = (jb.simulate(env, policy, t, seeds=8, times=[100], start=start) for t in (500, 20_000))
     early, late = (result.pulls[:, 0, 1:].sum(1) for result in (short, long))
-    assert (late > early).all() and (late < 2_000).all()
+    # It is tried while exploration · ln t / rounds exceeds the worth of the second market's fifth campaign.
+    expected = 0.5 * np.log(20_000) / (5 / 240 - 4 / 210)
+    assert (late > early).all() and (expected / 2 < late).all() and (late < 2 * expected).all()
 
 
 def test_spare_campaigns_are_withdrawn_where_every_bid_is_the_top_value():
