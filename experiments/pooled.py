@@ -1,6 +1,6 @@
 """Pooled-Greedy against Local-Greedy: the figures in docs/pooled.md.
 
-python -m experiments.pooled [settings] [random] [hard] [band] [--prices FILE]
+python -m experiments.pooled [settings] [random] [hard] [band] [phases] [--prices FILE]
 """
 
 import argparse
@@ -170,9 +170,22 @@ def band() -> None:
         print(f"| {bounds} |", " | ".join(f"{x:,.0f}" for x in result.regret.mean(0)), "|", flush=True)
 
 
+def phases() -> None:
+    """Greedy-Grid's default against the literal algorithm. On Figure 3 the last time is past the first eliminations."""
+    print("| setting | rounds | literal | default | difference |\n" + "| --- " * 5 + "|")
+    for name, env in PAPER.items():
+        times, seeds = ([10**4, 2 * 10**6], 4) if env is FIGURE_3 else ([10**4, 10**5], 16)
+        literal, default = (
+            jb.simulate(env, policy, times[-1], seeds, times=times).regret.mean(0)
+            for policy in (jb.GreedyGrid(growth=None), jb.GreedyGrid())
+        )
+        for time, a, b in zip(times, literal, default, strict=True):
+            print(f"| {name} | {time:,} | {a:,.0f} | {b:,.0f} | {b / a - 1:+.1%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["settings", "random", "hard", "band"])
+    parser.add_argument("parts", nargs="*", default=["settings", "random", "hard", "band", "phases"])
     parser.add_argument("--prices", help="a file of values and counts, added as a setting with N=100 and p=4")
     arguments, extra = parser.parse_args(), {}
     if arguments.prices:
@@ -181,7 +194,7 @@ def main() -> None:
             jb.Discrete(values / values.max(), weights), 100, 4
         )
     for part in arguments.parts:
-        {"settings": lambda: settings(extra), "random": random, "hard": hard, "band": band}[part]()
+        {"settings": lambda: settings(extra), "random": random, "hard": hard, "band": band, "phases": phases}[part]()
         print()
 
 

@@ -67,7 +67,7 @@ def steps_of(bids: Number | BidSummary, mask: Number = True) -> tuple[jax.Array,
 def over_window(
     function: Callable[[jax.Array], jax.Array], first: jax.Array, last: jax.Array, n_arms: int
 ) -> jax.Array:
-    """`function(sent)` for all arms, along its last axis, but right only for first..last and at that cost."""
+    """`function(sent)` for all arms along its last axis, but computed only around first..last."""
     if n_arms <= _CHUNK:
         return function(lax.iota(jnp.int32, n_arms) + 1)
 

@@ -114,7 +114,8 @@ class Evaluator:
 
     def run(self, program: ClosedJaxpr, inputs: list[np.ndarray]) -> list[np.ndarray]:
         def read(var: Any) -> np.ndarray:
-            return self._constant(var.val, var.aval.dtype) if isinstance(var, Literal) else values[var]
+            dtype = var.aval.dtype
+            return self._constant(var.val, dtype) if isinstance(var, Literal) else values[var]
 
         jaxpr: Any = program.jaxpr
         values: dict[Any, np.ndarray] = {
