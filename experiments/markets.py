@@ -80,7 +80,7 @@ def main(seeds=4):
             paid = late > 0  # the even split is sometimes the best one
             ratio, growth = regret["CombinatorialUCB"][paid, 1] / late[paid], late[paid] / early[paid]
             figures = (geometric_mean(late[paid]), geometric_mean(ratio), ratio.min(), geometric_mean(growth))
-            label = name if paid.all() else f"{name} (the {paid.sum()} where it is not the best)"
+            label = name if paid.all() else f"{name} (the {paid.sum()} with any regret)"
             cells = " | ".join(f"{x:,.1f}" for x in (*figures, growth.max()))
             print(f"| {start} | {label} | {cells} |", flush=True)
 

@@ -57,7 +57,7 @@ class MarketsSpec(Spec):
         """Whether `action` is within the budget and each market's limit."""
         if action.shape != self.action_shape:
             raise ValueError(f"an action holds one count for each of {len(self.limits)} markets, got {action.shape}")
-        return ((action >= 0) & (action <= np.int32(self.limits))).all() & (action.sum() <= self.budget)
+        return ((action >= 0) & (action <= np.array(self.limits, np.int32))).all() & (action.sum() <= self.budget)
 
     def table(self, rewards: jax.Array) -> jax.Array:
         """(markets, columns) rewards of 1, 2, ... campaigns, as `allocate` takes them."""
@@ -174,8 +174,8 @@ def _scores(groups: _Groups, spec: MarketsSpec) -> _Scores:
 
 @dataclass
 class _Prepared(Markets):
-    groups: _Groups
-    scores: _Scores
+    groups: Any = None
+    scores: Any = None
 
     def prepared(self) -> "_Prepared":
         return self
