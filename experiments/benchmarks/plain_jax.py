@@ -58,7 +58,9 @@ def script(name: str, gaps: jax.Array, q: float, competitors: int, horizon: int,
 
     def one_seed(key: jax.Array) -> jax.Array:
         def one_round(carry: Any, t: jax.Array) -> tuple[Any, None]:
-            state, arm = rule(carry[0], t, jax.random.fold_in(key, t), lambda key, arm: auction(key, arm, q, competitors))
+            state, arm = rule(
+                carry[0], t, jax.random.fold_in(key, t), lambda key, arm: auction(key, arm, q, competitors)
+            )
             return (state, carry[1] + gaps[arm]), None
 
         return jax.lax.scan(one_round, ((jnp.zeros_like(gaps),) * tables, 0.0), jnp.arange(horizon))[0][1]

@@ -15,6 +15,16 @@ def is_traced(tree: Any) -> bool:
     return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
 
 
+def is_array_tree(tree: Any) -> bool:
+    """Whether jit can take `tree` as an argument."""
+    return all(isinstance(leaf, int | float | np.generic | np.ndarray | jax.Array) for leaf in jax.tree.leaves(tree))
+
+
+def is_key(x: Any) -> bool:
+    """Whether `x` is a typed JAX key, or the shape of one."""
+    return jax.dtypes.issubdtype(getattr(x, "dtype", int), jax.dtypes.prng_key)
+
+
 def whole(name: str, value: Any, low: int, high: int) -> int:
     """`value` as a Python int in low..high. Whole floats such as 1e6 pass."""
     if is_traced(value):

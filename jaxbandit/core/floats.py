@@ -1,18 +1,11 @@
 """Arithmetic that keeps its accuracy in float32."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.core.arrays import on_cpu
-from jaxbandit.core.checks import is_traced
 from jaxbandit.core.pytree import Number
-
-T = TypeVar("T")
 
 
 def real(x: Number) -> jax.Array:
@@ -27,31 +20,6 @@ def once(x: jax.Array) -> jax.Array:
     worked out again for each, often unvectorised. It never copies a division, and this one changes no bit.
     """
     return x / jnp.where(x == x, np.float32(1), np.float32(2)) if on_cpu() else x
-
-
-def in_float64(function: Callable[..., T]) -> Callable[..., T]:
-    """Run `function` jitted, with its float arguments widened to float64 and its results narrowed again.
-
-    With concrete arguments it runs at once, so inside a user's loop its result is a constant.
-    """
-
-    def convert(tree: Any, dtype: Any) -> Any:
-        return jax.tree.map(lambda x: x.astype(dtype) if jnp.issubdtype(x.dtype, jnp.floating) else x, tree)
-
-    @jax.jit
-    def widened(*args: Any) -> T:
-        return convert(function(*convert(args, jnp.float64)), jnp.float32)
-
-    @functools.wraps(function)
-    def scoped(*args: Any) -> T:
-        if is_traced(args):
-            args = jax.lax.stop_gradient(args)
-            with jax.enable_x64():
-                return widened(*args)
-        with jax.enable_x64(), jax.core.eval_context():
-            return widened(*args)
-
-    return scoped
 
 
 def add_compensated(total: jax.Array, carry: jax.Array, x: jax.Array) -> tuple[jax.Array, jax.Array]:

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbandit.core.checks import Range, is_traced
+from jaxbandit.core.checks import Range, is_key, is_traced
 
 T = TypeVar("T")
 Number: TypeAlias = Any  # given as any real number or array, traced or not; stored as float32 or int32
@@ -63,8 +63,10 @@ def _stored(owner: str, field: dataclasses.Field[Any], value: Any) -> Any:
             rules["range"].check(name, value)
         return cast(value, rules["range"].dtype)
     if not _is_static(field, value) and isinstance(value, int | float | np.number | np.ndarray | jax.Array):
-        kind = "f" if field.type in (float, "float") else jnp.result_type(value).kind
-        return cast(value, {"f": np.float32, "i": np.int32}[kind]) if kind in "fi" else value
+        kind = "f" if field.type in (float, "float") else "key" if is_key(value) else jnp.result_type(value).kind
+        if kind == "i" and not is_traced(value) and np.size(value):
+            Range(-(2**31), 2**31 - 1, dtype=np.int32, ndim=None).check(name, value)
+        return cast(value, {"f": np.float32, "i": np.int32}[kind]) if kind in ("f", "i") else value
     return value
 
 
@@ -86,10 +88,15 @@ def dataclass(cls: type[T]) -> type[T]:
 
     def post_init(self: Any) -> None:
         fields, values = dataclasses.fields(self), vars(self)
-        for field in fields:
-            values[field.name] = _stored(type(self).__name__, field, values[field.name])
+
+        def store(given: bool) -> None:
+            for field in (field for field in fields if field.init == given):
+                values[field.name] = _stored(type(self).__name__, field, getattr(self, field.name))
+
+        store(given=True)
         if finish:
             finish(self)
+        store(given=False)
         fixed = tuple((f.name, values[f.name]) for f in fields if _is_static(f, values[f.name]))
         values["_layout"] = (tuple(f.name for f in fields if not _is_static(f, values[f.name])), fixed)
 

@@ -3,12 +3,14 @@
 from typing import Any
 
 import jax
-import numpy as np
 
+from jaxbandit.core.checks import is_array_tree
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import dataclass
 from jaxbandit.environments.base import Environment
 from jaxbandit.policies.base import Policy
+
+HOLD_METHODS = ("update", "act", "hold", "absorb")
 
 
 @jax.tree_util.register_static
@@ -23,8 +25,12 @@ class _Opaque:
 
 
 def _traceable(obj: Any) -> Any:
-    numeric = (int, float, np.generic, np.ndarray, jax.Array)
-    return obj if all(isinstance(leaf, numeric) for leaf in jax.tree.leaves(obj)) else _Opaque(obj)
+    return obj if is_array_tree(obj) else _Opaque(obj)
+
+
+def defines(obj: Any, *methods: str) -> bool:
+    """Whether `obj` has all these methods."""
+    return all(callable(getattr(obj, name, None)) for name in methods)
 
 
 def _inherits(obj: Any, base: type, method: str) -> bool:
@@ -104,7 +110,7 @@ class _World:
 
 def as_policy(policy: Any) -> _Player:
     """`policy` in the engines' form."""
-    composed = _inherits(policy, Policy, "step") or (hasattr(policy, "hold") and not isinstance(policy, Policy))
+    composed = _inherits(policy, Policy, "step") or (defines(policy, *HOLD_METHODS) and not isinstance(policy, Policy))
     split = composed and _inherits(policy, Policy, "act")
     return (_Player if composed else _Stepper)(_traceable(policy), type(policy).__name__, split)
 

@@ -8,9 +8,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxbandit.core.checks import is_key
 from jaxbandit.engine import hosts, sizing
 from jaxbandit.engine.game import Game
-from jaxbandit.engine.programs import Shape, programs
+from jaxbandit.engine.programs import Shape, programs, raw_keys
 from jaxbandit.engine.progress import progress_bar
 from jaxbandit.engine.rollout import begin, finish
 
@@ -60,7 +61,7 @@ class Batches:
         ]
         own = hosts.own_share(corners)
         lead = (len(self.games), len(self.seeds))
-        out = jax.tree.map(lambda x: np.zeros((*lead, *x.shape), x.dtype), self.outputs)
+        out = jax.tree.map(lambda x: np.zeros((*lead, *x.shape), x.dtype), jax.eval_shape(raw_keys, self.outputs))
         self._compile(corners[0])
         waiting, stop, shares = iter(own), threading.Event(), dict.fromkeys(own, 0.0)
 
@@ -82,7 +83,11 @@ class Batches:
                     show(sum(shares.values()) / len(own))
             finally:
                 stop.set()
-        out = hosts.combine(out)
+        out = jax.tree.map(
+            lambda x, own: jax.random.wrap_key_data(x, dtype=own.dtype) if is_key(own) else x,
+            hosts.combine(out),
+            self.outputs,
+        )
         curves = jax.tree.map(lambda x: x[:, :, : self.points], {name: out[name] for name in ("regret", "records")})
         return out | curves
 

@@ -12,7 +12,7 @@ from jaxbandit.core.checks import is_traced
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import AnyEnvironment, AnyPolicy, Observation, Spec
 from jaxbandit.core.pytree import dataclass, in_range, ranged_fields, static
-from jaxbandit.engine.adapters import as_environment, as_policy
+from jaxbandit.engine.adapters import HOLD_METHODS, as_environment, as_policy, defines
 
 ENGINES = ("auto", "rounds", "holds")
 _ENV, _POLICY, _INIT = range(1, 4)  # independent streams of one seed's key
@@ -59,7 +59,11 @@ class Game:
             rule.check(name, value)  # it may have been set without __init__
         engine = _choose_engine(env, policy, engine, record)
         valid = in_range((env, policy)) if traced else np.True_
-        return cls(as_environment(env), as_policy(policy), _gaps(env), valid, engine, record)
+        gaps = _gaps(env)
+        if gaps is not None and not is_traced(gaps) and not np.isfinite(gaps).all():
+            hint = ": its value law needs a cdf that is 1 at upper" if hasattr(env, "values") else ""
+            raise ValueError(f"the mean rewards of {type(env).__name__} are not all finite{hint}")
+        return cls(as_environment(env), as_policy(policy), gaps, valid, engine, record)
 
     @property
     def spec(self) -> Spec:
@@ -70,9 +74,22 @@ class Game:
         spec, zero = self.spec, jnp.float32(0)
         key = jnp.stack(random.words(key))  # users' keys may be consecutive, and the rounds count from this one
         state = self.policy.init(spec) if policy_state is None else self.policy.restore(spec, policy_state)
-        state, env_state = jax.tree.map(_strong, (state, self.env.init(random.offset(key, 0, _INIT))))
+        state, env_state = self._settled((state, self.env.init(random.offset(key, 0, _INIT))), key)
         pulls = jnp.zeros((*spec.action_shape, spec.n_arms), jnp.int32)
         return Checkpoint(key, jnp.int32(0), state, env_state, pulls, (zero, zero), jnp.int32(0), jnp.array(False))
+
+    def _settled(self, states: Any, key: jax.Array) -> Any:
+        """The policy's and the environment's state as arrays. Python numbers take the dtype that a round gives them."""
+
+        def one_round(state: Any, env_state: Any, key: jax.Array) -> Any:
+            state, arm = self.policy.choose(state, self.policy.noise(key))
+            env_state, obs = self.env.respond(env_state, self.env.noise(key), self.checked_arm(arm))
+            return self.policy.update(state, obs), env_state
+
+        states = later = jax.tree.map(jnp.asarray, states)
+        if any(jax.typeof(leaf).weak_type for leaf in jax.tree.leaves(states)):
+            later = jax.eval_shape(one_round, *states, random.offset(key, 0, _INIT))
+        return jax.tree.map(lambda x, y: x.astype(y.dtype) if jax.typeof(x).weak_type else x, states, later)
 
     def count(self, pulls: jax.Array, arm: jax.Array, rounds: Any = 1) -> jax.Array:
         """`pulls` with more rounds on `arm`. An arm out of range counts nowhere, which `lost` notices."""
@@ -93,18 +110,12 @@ class Game:
         return jnp.where(counted & self.valid, regret, np.nan)
 
 
-def _strong(leaf: Any) -> jax.Array:
-    """An array with no weak type, so that a loop's carry keeps the type it starts with."""
-    array = jnp.asarray(leaf)
-    return array.astype(array.dtype) if getattr(array, "weak_type", False) else array
-
-
 def _gaps(env: Any) -> jax.Array | None:
-    if hasattr(env, "regret"):
+    if defines(env, "regret"):
         return None
-    if hasattr(env, "gaps"):
+    if defines(env, "gaps") and _written_together(env, "gaps", ("mean_rewards",)):
         return env.gaps()
-    if not hasattr(env, "mean_rewards"):
+    if not defines(env, "mean_rewards"):
         raise TypeError(f"{type(env).__name__} needs mean_rewards() or regret(state, action) to measure regret")
     means = jnp.asarray(env.mean_rewards())
     if means.shape != (env.spec.n_arms,):
@@ -116,11 +127,11 @@ def _choose_engine(env: Any, policy: Any, engine: str, record: Any) -> str:
     if engine not in ENGINES:
         raise ValueError(f"engine must be 'auto', 'rounds' or 'holds', got {engine!r}")
     obstacle = None
-    if not (hasattr(policy, "hold") and _written_together(policy, "hold", ("update", "act", "choose", "step"))):
+    if not (defines(policy, *HOLD_METHODS) and _written_together(policy, "hold", ("update", "act", "choose", "step"))):
         obstacle = f"{type(policy).__name__} does not define hold and absorb beside its update and act"
     elif not getattr(policy, "holds", True):
         obstacle = f"{type(policy).__name__} with growth=None decides at every win"
-    elif not (hasattr(env, "leap") and _written_together(env, "leap", ("noise", "respond", "step", "regret"))):
+    elif not (defines(env, "leap", "cut") and _written_together(env, "leap", ("noise", "respond", "step", "regret"))):
         obstacle = f"{type(env).__name__} does not define leap and cut beside its step"
     elif record is not None:
         obstacle = "record= needs single rounds"

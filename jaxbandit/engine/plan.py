@@ -7,21 +7,21 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from jaxbandit.core.checks import Range, is_traced, whole
-from jaxbandit.core.protocols import MAX_HORIZON
+from jaxbandit.core.checks import Range, is_key, is_traced, whole
+from jaxbandit.core.protocols import MAX_HORIZON, Spec
 from jaxbandit.engine.game import Game
 from jaxbandit.engine.result import Result
 
 
 def key_words(key: Any) -> Any:
     """The two words of a Threefry key, from a whole number or any JAX key."""
-    if np.ndim(key) == 0 and not jax.dtypes.issubdtype(getattr(key, "dtype", int), jax.dtypes.prng_key):
+    if np.ndim(key) == 0 and not is_key(key):
         if is_traced(key):
             return jnp.stack([jnp.uint32(0), key.astype(jnp.uint32)])
         return np.array(divmod(whole("key", key, 0, 2**64 - 1), 2**32), np.uint32)
-    data = jax.random.key_data(key)
-    if data.ndim != 1:
-        raise ValueError(f"key must be one key or a whole number, got keys of shape {data.shape[:-1]}")
+    data = jax.random.key_data(key) if is_key(key) else jnp.asarray(key)
+    if data.ndim != 1 or data.dtype != np.uint32:
+        raise ValueError(f"key must be one key or a whole number, got {data.dtype} of shape {np.shape(key)}")
     return data if len(data) == 2 else jax.random.bits(key, (2,), jnp.uint32)
 
 
@@ -77,12 +77,26 @@ def start_axis(game: Game, start: Any, seeds: int | None = None) -> int | None:
                 len(a) == len(lead + b) and all(n in (m, 0) for m, n in zip(a, lead + b, strict=True)) for a, b in pairs
             )
 
-        if seeds is not None and fits((seeds,)):
-            return 0
-        if fits(()) and (seeds is None or not isinstance(start, Result)):
-            return None
+        per_seed = seeds is not None and fits((seeds,))
+        if per_seed or (fits(()) and (seeds is None or not isinstance(start, Result))):
+            _require_same_problem(game, start, given)
+            return 0 if per_seed else None
     scope = "one seed" if seeds is None else f"one seed or {seeds:,}"
     raise ValueError(f"start is not a result or a state of {game.policy.name} on this environment, for {scope}")
+
+
+def _require_same_problem(game: Game, start: Any, state: Any) -> None:
+    """Refuse a concrete start that was made for other competitors, another upper or other rewards."""
+    if is_traced((game, start)):
+        return
+    for spec in jax.tree.leaves(state, is_leaf=lambda node: isinstance(node, Spec)):
+        pairs = zip(jax.tree.leaves(spec), jax.tree.leaves(game.spec), strict=False)
+        if isinstance(spec, Spec) and not all(np.allclose(old, new, 1e-6, 0) for old, new in pairs):
+            raise ValueError(f"start was made for other competitors or another upper than those of {game.spec}")
+    if isinstance(start, Result) and game.gaps is not None:
+        regret = np.asarray(start.pulls) @ np.asarray(game.gaps, float)
+        if not np.allclose(regret, start.regret[..., -1], 1e-4, 0, equal_nan=True):
+            raise ValueError("start ran on other rewards; to carry over only what the policy knows, pass start.state")
 
 
 def joined(start: Any, result: Result, xp: Any) -> Result:

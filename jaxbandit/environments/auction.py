@@ -9,7 +9,8 @@ import numpy as np
 
 from jaxbandit.core import random
 from jaxbandit.core.checks import whole
-from jaxbandit.core.floats import in_float64, log1p, real
+from jaxbandit.core.float64 import in_float64
+from jaxbandit.core.floats import log1p, real
 from jaxbandit.core.protocols import MAX_ARMS, MAX_COMPETITORS, Hold, Observation, Spec, Tally
 from jaxbandit.core.pytree import Number, dataclass, number, static
 from jaxbandit.environments.base import Environment

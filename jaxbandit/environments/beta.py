@@ -13,8 +13,10 @@ from jax.nn import log_sigmoid, sigmoid
 from jax.scipy.special import gammaln
 
 from jaxbandit.core.arrays import get, sorted_rank
-from jaxbandit.core.floats import in_float64, log1mexp
+from jaxbandit.core.float64 import in_float64
+from jaxbandit.core.floats import log1mexp
 from jaxbandit.core.pytree import Number, dataclass, number
+from jaxbandit.environments.law import SCALES
 from jaxbandit.environments.laws import ScaledLaw
 
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(4)
@@ -98,7 +100,7 @@ class Beta(ScaledLaw):
 
     a: Number = number(low=1e-3, high=1e5)
     b: Number = number(low=1e-3, high=1e5)
-    scale: Number = number(1.0, 0, ends="(]")
+    scale: Number = number(1.0, *SCALES)
 
     def curve(self) -> Curve:
         return _beta_curve(self.a, self.b)

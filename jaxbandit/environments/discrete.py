@@ -6,7 +6,7 @@ import numpy as np
 
 from jaxbandit.core.arrays import get, sorted_rank
 from jaxbandit.core.checks import is_traced
-from jaxbandit.core.floats import in_float64
+from jaxbandit.core.float64 import in_float64
 from jaxbandit.core.pytree import Number, cast, dataclass, number
 from jaxbandit.environments.law import ValueLaw, integrate_powers
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxbandit.core.pytree import Number
 
+SCALES = (1e-20, 1e25)  # beyond them, products of values and probabilities leave float32's range
 _LOGITS = np.arange(-36, 36.1, 0.5)
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 
@@ -55,9 +56,11 @@ class ValueLaw:
         quantiles = self.value_at(-jnp.logaddexp(0, _LOGITS))
         values = self.upper * np.concatenate([[0, 1], 1 / (1 + np.exp(_LOGITS))])
         ends = jnp.sort(jnp.concatenate([jnp.clip(quantiles, 0, self.upper), values]))
+        ends = jax.lax.stop_gradient(ends)
         half = jnp.diff(ends)[:, None] / 2
         nodes = ends[:-1, None] + half * (1 + _NODES)
-        return integrate_powers((half * _WEIGHTS).ravel(), self.log_cdf(nodes.ravel()), bidders)
+        integrals = integrate_powers((half * _WEIGHTS).ravel(), self.log_cdf(nodes.ravel()), bidders)
+        return jnp.where(self.log_cdf(ends[-1:]) > -1e-6, integrals, np.nan)  # no mass may lie above `upper`
 
 
 def integrate_powers(widths: jax.Array, log_cdf: jax.Array, bidders: jax.Array) -> jax.Array:

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 
 from jaxbandit.core.floats import expm1, log1mexp, log1p
 from jaxbandit.core.pytree import Number, dataclass, number
-from jaxbandit.environments.law import ValueLaw
+from jaxbandit.environments.law import SCALES, ValueLaw
 
 
 class ScaledLaw(ValueLaw):
@@ -36,7 +36,7 @@ class Bernoulli(ScaledLaw):
     """`scale` with probability q, otherwise 0."""
 
     q: Number = number(low=0, high=1)
-    scale: Number = number(1.0, 0, ends="(]")
+    scale: Number = number(1.0, *SCALES)
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
         return jnp.full_like(x, log1p(-self.q))
@@ -52,7 +52,7 @@ class Bernoulli(ScaledLaw):
 class Uniform(ScaledLaw):
     """Uniform on [0, scale]."""
 
-    scale: Number = number(1.0, 0, ends="(]")
+    scale: Number = number(1.0, *SCALES)
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
         return jnp.log(x)
@@ -69,7 +69,7 @@ class TruncatedExponential(ScaledLaw):
     """F(x) = (1 - exp(-a x)) / (1 - exp(-a)) on [0, 1], times `scale`."""
 
     a: Number = number(low=0, ends="(]")
-    scale: Number = number(1.0, 0, ends="(]")
+    scale: Number = number(1.0, *SCALES)
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
         mass = expm1(-self.a)
@@ -90,7 +90,7 @@ class Kumaraswamy(ScaledLaw):
 
     a: Number = number(low=0, ends="(]")
     b: Number = number(low=0, ends="(]")
-    scale: Number = number(1.0, 0, ends="(]")
+    scale: Number = number(1.0, *SCALES)
 
     def unit_log_cdf(self, x: jax.Array) -> jax.Array:
         return log1mexp(self.b * log1mexp(self.a * jnp.log(x)))

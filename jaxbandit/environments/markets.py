@@ -12,7 +12,7 @@ from jax import lax
 from jaxbandit.core import random
 from jaxbandit.core.arrays import get
 from jaxbandit.core.checks import is_traced, whole
-from jaxbandit.core.floats import in_float64
+from jaxbandit.core.float64 import in_float64
 from jaxbandit.core.protocols import MAX_ARMS, MAX_COMPETITORS, Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static
 from jaxbandit.environments.allocation import allocate

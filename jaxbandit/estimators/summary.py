@@ -11,7 +11,7 @@ from jax import lax
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import count_below, get, running_sum, sorted_rank
 from jaxbandit.core.checks import is_traced
-from jaxbandit.core.control import when
+from jaxbandit.core.control import select, when
 from jaxbandit.core.floats import real
 from jaxbandit.core.pytree import Number
 
@@ -65,10 +65,11 @@ class BidSummary(NamedTuple):
     def cells(self) -> tuple[jax.Array, jax.Array]:
         """The ends of the cells (low, high] whose bids count at each point."""
         edges = _midpoint(self.points[:-1], self.points[1:])
-        # Just below each point. Subnormal floats count as 0, so the smallest points start below 0.
-        just_below = jnp.where(self.points > 2e-38, jnp.nextafter(self.points, 0), -1)
-        low = jnp.where(self.exact, just_below, jnp.pad(edges, (1, 0), constant_values=-1))
-        return low, jnp.where(self.exact, self.points, jnp.pad(edges, (0, 1), constant_values=np.inf))
+        low, high = jnp.pad(edges, (1, 0), constant_values=-1), jnp.pad(edges, (0, 1), constant_values=np.inf)
+        # An exact point takes in the next few floats, since a law's cdf and its draws round differently.
+        near_low = jnp.where(self.points > 2e-38, self.points * (1 - 5e-7), -1)
+        near_high = self.points * (1 + 5e-7)
+        return select(self.exact, (jnp.maximum(low, near_low), jnp.minimum(high, near_high)), (low, high))
 
     def locate(self, value: jax.Array) -> tuple[jax.Array, jax.Array]:
         """The point at which `value` counts, and whether there is one yet."""
@@ -118,7 +119,8 @@ def add_to_row(table: BidSummary, row: jax.Array, bid: jax.Array, counted: jax.A
 
     def add_new(summary: BidSummary, bid: jax.Array) -> BidSummary:
         summary = summary.with_point_for(bid)
-        return summary._replace(counts=summary.counts + ((summary.cells()[1] < bid).sum() == _SLOTS))
+        tops = jnp.where(summary.exact, summary.points[:-1], _midpoint(summary.points[:-1], summary.points[1:]))
+        return summary._replace(counts=summary.counts + (arrays.total(tops < bid) == _SLOTS))
 
     slot, found = _locate(lambda slot: get(table.points, (row, slot)), get(table.exact, row), bid)
     table = table._replace(counts=arrays.add(table.counts, (row, slot), (counted & found).astype(jnp.int32)))

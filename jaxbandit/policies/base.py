@@ -1,11 +1,27 @@
 """The base class of policies."""
 
-from typing import Any
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import jax
+import numpy as np
 
-from jaxbandit.core.checks import is_traced
+from jaxbandit.core.checks import is_array_tree, is_traced
 from jaxbandit.core.protocols import Observation, Spec
+
+T = TypeVar("T")
+
+
+def compiled(method: Callable[..., T]) -> Callable[..., T]:
+    """Jit a method when it is called outside jit, where each of its loops would otherwise compile on every call."""
+    jitted = jax.jit(method)
+
+    @functools.wraps(method)
+    def call(*args: Any) -> T:
+        return jitted(*args) if is_array_tree(args) and not is_traced(args) else method(*args)
+
+    return call
 
 
 class Policy:
@@ -33,11 +49,28 @@ class Policy:
 
     def act(self, state: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         """The next arm."""
+        return self._act(state, key)
+
+    @compiled
+    def _act(self, state: Any, key: jax.Array) -> tuple[Any, jax.Array]:
         return self.choose(state, self.noise(key))
 
     def step(self, state: Any, key: jax.Array, obs: Observation) -> tuple[Any, jax.Array]:
         """`update`, then `act`."""
         return self.act(self.update(state, obs), key)
+
+
+def check_outcome(obs: Observation, n_arms: int) -> None:
+    """Refuse a batch of observations, and a concrete one that cannot have happened."""
+    if np.ndim(obs.arm):
+        raise ValueError(f"update takes one observation, got arms of shape {np.shape(obs.arm)}: scan over a batch")
+    if is_traced(obs):
+        return
+    arm, _, won, bid, price, _ = jax.device_get(jax.tree.leaves(obs))
+    if arm >= n_arms:
+        raise ValueError(f"obs.arm is {arm}, but arms are 0 to {n_arms - 1}; arm i sends i + 1 campaigns")
+    if won and price > bid:
+        raise ValueError(f"the price {price!s} is above the winning bid {bid!s}")
 
 
 def require_one_arm(policy: Policy, spec: Spec) -> None:

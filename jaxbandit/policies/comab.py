@@ -10,7 +10,7 @@ from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import MAX_HORIZON, Hold, Observation, Spec, Tally
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.summary import BidSummary, check_values, in_bounds
-from jaxbandit.policies.base import Policy, require_one_arm
+from jaxbandit.policies.base import Policy, check_outcome, compiled, require_one_arm
 
 
 class AuctionState(NamedTuple):
@@ -80,11 +80,19 @@ class CoMAB(Policy):
         return AuctionState(spec, jnp.int32(arm), jnp.int32(0), jnp.int32(1), jnp.asarray(sound), memory, plan)
 
     def update(self, state: AuctionState, obs: Observation) -> AuctionState:
+        check_outcome(obs, state.spec.n_arms)
+        for name in self._seen:
+            check_values(name, getattr(obs, name), obs.won & (obs.arm >= 0), state.spec.upper)
+        return self._learn(state, obs)
+
+    @property
+    def _seen(self) -> tuple[str, ...]:
+        return ("bid", "price") if self.feedback == "both" else (self.feedback,)
+
+    @compiled
+    def _learn(self, state: AuctionState, obs: Observation) -> AuctionState:
         won = obs.won & (obs.arm >= 0)
-        names = ("bid", "price") if self.feedback == "both" else (self.feedback,)
-        for name in names:
-            check_values(name, getattr(obs, name), won, state.spec.upper)
-        values = jnp.stack([getattr(obs, name) for name in names])
+        values = jnp.stack([getattr(obs, name) for name in self._seen])
         good = in_bounds(values, state.spec.upper).all() & (values[0] >= values[-1]) & (obs.arm < state.spec.n_arms)
         state = self.remember(state, jnp.maximum(obs.arm, 0), values, won & good)
         return self._count(state, jnp.int32(won))._replace(sound=state.sound & (good | ~won))

@@ -12,7 +12,7 @@ from jaxbandit.core.arrays import get, weighted_choice
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number
-from jaxbandit.policies.base import Policy, require_bounded
+from jaxbandit.policies.base import Policy, check_outcome, require_bounded
 
 
 class EXP3State(NamedTuple):
@@ -48,8 +48,10 @@ class EXP3(Policy):
         return get(state.weights, arm) / state.total
 
     def update(self, state: EXP3State, obs: Observation) -> EXP3State:
+        check_outcome(obs, len(state.losses))
         chance = jnp.where(jnp.isnan(obs.probability), self.probability(state, obs.arm), obs.probability)
-        loss = jnp.maximum(1 - obs.reward / state.upper, 0) / jnp.maximum(chance, 1e-20)
+        loss = 1 - obs.reward / state.upper  # NaN outside [0, 1], which makes the next arm -1
+        loss = jnp.where(jnp.abs(loss - 0.5) < 0.500001, jnp.maximum(loss, 0), np.nan) / jnp.maximum(chance, 1e-20)
         return state._replace(losses=arrays.add(state.losses, obs.arm, loss), rounds=state.rounds + (obs.arm >= 0))
 
     def noise(self, key: jax.Array) -> jax.Array:

@@ -13,7 +13,7 @@ from jaxbandit.core.control import select
 from jaxbandit.core.floats import add_compensated, real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static
-from jaxbandit.policies.base import Policy, require_one_arm
+from jaxbandit.policies.base import Policy, check_outcome, require_one_arm
 
 
 class GradientState(NamedTuple):
@@ -68,6 +68,7 @@ class GradientBandit(Policy):
         return get(state.chances, arm)
 
     def update(self, state: GradientState, obs: Observation) -> GradientState:
+        check_outcome(obs, len(state.chances))
         reward = obs.reward / state.unit
         baseline = jnp.where(state.rounds > 0, state.rewards[0] / real(state.rounds), reward)
         weight = jnp.where(jnp.isnan(obs.probability), 1, self.probability(state, obs.arm) / obs.probability)

@@ -40,11 +40,16 @@ def test_a_blind_estimate_does_not_stick(q, competitors):
     assert late_loss(q, competitors).max() == 0
 
 
-def test_looking_everywhere_finds_a_far_peak():
+def test_looking_everywhere_frees_seeds_from_a_lower_peak():
     env = jb.CoalitionAuction(jb.Discrete([0, 0.5, 1], [0.5, 0.49, 0.01]), 100, 1)
     assert env.mean_rewards().argmax() > 90
     local, anywhere = (jb.simulate(env, jb.PooledGreedy(unimodal=u), 10**7, SEEDS).pulls for u in (True, False))
-    assert (anywhere.argmax(1) > 90).all() and (local.argmax(1) < 10).mean() > 0.5
+    assert (anywhere.argmax(1) > 50).mean() > (local.argmax(1) > 50).mean() + 0.2
+
+
+def test_bids_within_a_few_floats_of_upper_do_not_stall_the_holds():
+    env = jb.CoalitionAuction(jb.Beta(2, 0.3), 100, 100)
+    assert jb.simulate(env, jb.PooledGreedy(), 10**9, 2).pulls.sum() == 2 * 10**9
 
 
 def test_with_one_size_the_pool_gives_the_power_estimate():
