@@ -36,8 +36,8 @@ def estimate_rewards(
         mask: which entries of the array count; pass `obs.won` with recorded bids.
         feedback: "price" if the values are the prices paid (Remark 1).
 
-    >>> estimate_rewards([0.2, 0.6], sent=1, competitors=0, n_arms=2)
-    Array([0.4, 0.2], dtype=float32)
+    >>> [f"{r:.3f}" for r in jb.estimate_rewards([0.2, 0.6], sent=1, competitors=0, n_arms=2)]
+    ['0.400', '0.200']
     """
     if feedback not in ("bid", "price"):
         raise ValueError(f"feedback must be 'bid' or 'price', got {feedback!r}")

@@ -15,7 +15,7 @@ from jaxbandit.environments.allocation import allocate
 from jaxbandit.environments.markets import MarketsSpec
 from jaxbandit.estimators.optimism import optimistic_rewards
 from jaxbandit.estimators.summary import check_values
-from jaxbandit.policies.base import Policy
+from jaxbandit.policies.base import Policy, compiled
 from jaxbandit.policies.comab import AuctionState
 from jaxbandit.policies.index import Arms
 from jaxbandit.policies.pooled_greedy import PooledGreedy
@@ -121,6 +121,10 @@ class PooledMarkets(Policy):
     def update(self, state: MarketsState, obs: Observation) -> MarketsState:
         for name in ("bid", "price") if self.feedback == "both" else (self.feedback,):
             check_values(name, getattr(obs, name), obs.won & (obs.arm > 0), state.spec.upper)
+        return self._learn(state, obs)
+
+    @compiled
+    def _learn(self, state: MarketsState, obs: Observation) -> MarketsState:
         return _learn(state, self._learner.update, obs)
 
     def choose(self, state: MarketsState, noise: jax.Array) -> tuple[MarketsState, jax.Array]:

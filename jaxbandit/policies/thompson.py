@@ -14,7 +14,7 @@ from jaxbandit.core.floats import real
 from jaxbandit.core.lanes import elementwise
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import dataclass
-from jaxbandit.policies.base import Policy, require_one_arm
+from jaxbandit.policies.base import Policy, check_outcome, require_one_arm
 from jaxbandit.policies.index import Arms
 
 
@@ -35,6 +35,7 @@ class BetaState(NamedTuple):
 
     def update(self, obs: Observation) -> "BetaState":
         """Credit one outcome to `obs.arm`."""
+        check_outcome(obs, len(self.successes))
         share = obs.reward / self.upper
         success = jnp.int32(random.uniforms(self.key, self.rounds, 2**30)[0] <= share)
         return self._replace(

@@ -3,6 +3,7 @@
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 
 import jaxbandit as jb
@@ -41,6 +42,13 @@ def run_as(backend, monkeypatch, policy):
 
 def test_the_kernel_computes_each_operation_as_xla_does(launches):
     assert kernel.disagreements() == [] and launches
+
+
+def test_what_pallas_refuses_is_left_to_xla(monkeypatch, launches):
+    policy = jb.EpsilonGreedy(optax.linear_schedule(1, 0, 100))
+    np.testing.assert_array_equal(*(run_as(backend, monkeypatch, policy).pulls for backend in ("cpu", "gpu")))
+    with jax.enable_x64():
+        assert (run_as("gpu", monkeypatch, jb.RandomArm()).pulls.sum(-1) == 150).all()
 
 
 def test_a_hopper_gpu_uses_the_kernel():

@@ -37,9 +37,20 @@ def fused_loop(step: Callable[..., Any], fixed: Any, state: Any) -> Callable[...
         return None
     program, out = jax.make_jaxpr(step, return_shape=True)(fixed, state, jnp.int32(0))
     shapes = [[(x.shape, x.dtype) for x in jax.tree.leaves(tree)] for tree in (state, out)]
-    if shapes[0] != shapes[1] or scalars.cost(program) > _MOST_OPERATIONS or not available():
+    if shapes[0] != shapes[1] or scalars.cost(program) > _MOST_OPERATIONS:
         return None
-    return functools.partial(_run, program)
+    return functools.partial(_run, program) if available() and _lowers(program) else None
+
+
+def _lowers(program: ClosedJaxpr) -> bool:
+    """Whether Pallas takes `program`. It refuses some forms of known operations, and 64-bit constants."""
+    words = sum(aval.size for aval in program.in_avals[:-1])
+    shapes = (jax.ShapeDtypeStruct(shape, jnp.int32) for shape in ((words, _THREADS), (2,)))
+    try:
+        jax.jit(functools.partial(_launch, program)).trace(*shapes).lower(lowering_platforms=("cuda",))
+    except Exception:
+        return False
+    return True
 
 
 @functools.cache
