@@ -10,7 +10,7 @@ import jax
 from jaxbandit.core.arrays import on_cpu
 from jaxbandit.engine.rounds import BLOCK
 
-_CPU_LANES = 128
+_CPU_LANES = 256
 _CPU_BATCH_BYTES = 2**26
 _GPU_LANES = 2**19
 _GPU_BATCH_BYTES = 2**32
@@ -27,7 +27,7 @@ def lanes_per_call(seed_bytes: int, lanes: int) -> int:
     if not on_cpu():
         return even_share(lanes, min(_GPU_LANES, _GPU_BATCH_BYTES // (seed_bytes + 16 * BLOCK)))
     # Wide enough to spread each kernel's overhead, and narrow enough to leave work for other cores.
-    wanted = min(-(-lanes // 2), max(32, lanes // 8))
+    wanted = min(-(-lanes // 2), max(64, lanes // 8))
     return even_share(lanes, min(wanted, _CPU_LANES, _CPU_BATCH_BYTES // seed_bytes))
 
 

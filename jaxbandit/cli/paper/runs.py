@@ -21,10 +21,10 @@ class Size(NamedTuple):
 
 # Each run in full, then quick. Quick runs with equal seeds share compiled programs.
 SIZES = {
-    "figure3": (Size(10**6, 1000, (("Local-Greedy", 200), ("Greedy-Grid", 200))), Size(10**5, 16)),
-    "figure4": (Size(10**5, 1000, (("Greedy-Grid", 100),)), Size(10**4, 16)),
+    "figure3": (Size(10**6, 1000, (("Local-Greedy", 500),)), Size(10**5, 16)),
+    "figure4": (Size(10**5, 1000, (("Greedy-Grid", 200),)), Size(10**4, 16)),
     "billion": (Size(10**9, 1000, (("Greedy-Grid, phased", 500), ("Greedy-Grid, KL band", 500))), Size(10**9, 16)),
-    "billion-ucb1": (Size(10**8, 8), Size(10**6, 16)),
+    "billion-ucb1": (Size(10**7, 16), Size(10**6, 16)),
     "first-drop": (Size(10**7, 32), Size(10**7, 4)),
 }
 
