@@ -33,7 +33,8 @@ def kl(p: jax.Array, q: jax.Array) -> jax.Array:
         return jnp.where(mass <= _TINY, 0, -mass * log_ratio)
 
     p, q = _checked(p), _checked(q)
-    return jnp.maximum(term(p, q, q - p) + term(1 - p, 1 - q, p - q), 0)
+    # A GPU's division is approximate, so p / p need not be 1 there.
+    return jnp.where(p == q, 0, jnp.maximum(term(p, q, q - p) + term(1 - p, 1 - q, p - q), 0))
 
 
 def _start(p: jax.Array, rest: jax.Array, level: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array, jax.Array]:

@@ -13,11 +13,13 @@ from jaxbandit.core.checks import is_key
 from jaxbandit.engine.game import Game
 from jaxbandit.engine.rollout import advance, begin, finish
 
-# Wide vectors, no library calls for small reductions, and kernels in one chain, since handing them to other threads
-# costs more than they do. The options apply to these programs alone.
+# Wide vectors, no library calls for small reductions, and all kernels on the batch's own thread, since handing them
+# to others costs more than they do. The options apply to these programs alone.
 _CPU_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
     "xla_cpu_experimental_ynn_fusion_type": "",
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+    "xla_cpu_multi_thread_eigen": False,
     "xla_cpu_scheduler_type": "CPU_SCHEDULER_TYPE_MEMORY_OPTIMIZED",
     "xla_cpu_enable_concurrency_optimized_scheduler": False,
 }

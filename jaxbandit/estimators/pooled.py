@@ -9,13 +9,14 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from jaxbandit.core import arrays
 from jaxbandit.core.arrays import running_sum
 from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import expm1, log1p
 from jaxbandit.environments.order_statistics import FLOOR, highest_mass, second_log_cdf, second_position, tie_mass
 
 _TINY = 1e-30
-_MOST_EM_STEPS = 200
+_MOST_STEPS = 200
 
 
 def pooled_log_cdf(feedback: str, counts: jax.Array, bidders: jax.Array) -> jax.Array:
@@ -54,6 +55,11 @@ def log_likelihoods(
     return total
 
 
+def _unsettled(carry: tuple[jax.Array, ...]) -> jax.Array:
+    """Whether an iteration of (steps, hazards, still moving) goes on."""
+    return any_seed(carry[2]) & (carry[0] < _MOST_STEPS)
+
+
 def _solve(
     counts: jax.Array,
     powers: jax.Array,
@@ -70,7 +76,7 @@ def _solve(
     exposure = running_sum(weight)
     solvable = (events > 0) & (exposure > 0)
 
-    def newton(_: int, hazard: jax.Array) -> jax.Array:
+    def newton(hazard: jax.Array) -> jax.Array:
         term = powers / expm1(powers * hazard)
         score, fall = (counts * term).sum(0), (counts * term * (term + powers)).sum(0)
         if ties is not None:
@@ -82,8 +88,17 @@ def _solve(
         moved = hazard + jnp.log(score / exposure) * score / fall
         return jnp.where(solvable, jnp.where(moved > hazard / 4, moved, hazard / 4), 1)
 
-    guess = log1p(weight / exposure) * events / weight if start is None else start
-    hazards = lax.fori_loop(0, 6 if start is None else 1, newton, jnp.where(solvable, guess, 1))
+    def refine(carry: tuple[jax.Array, ...]) -> tuple[jax.Array, ...]:
+        steps, old, moving = carry
+        new = newton(old)
+        # The next step would be about the square of this one.
+        return steps + 1, jnp.where(moving, new, old), moving & (arrays.total(jnp.abs(new - old) > 3e-4 * old) > 0)
+
+    if start is None:
+        guess = jnp.where(solvable, log1p(weight / exposure) * events / weight, 1)
+        hazards = lax.while_loop(_unsettled, refine, (jnp.int32(0), guess, jnp.array(True)))[1]
+    else:
+        hazards = newton(jnp.where(solvable, start, 1))
     return jnp.where(solvable, hazards, jnp.where(events > 0, -FLOOR, 0))
 
 
@@ -130,8 +145,4 @@ def _solve_prices(counts: jax.Array, bidders: jax.Array, pairs: jax.Array | None
         # Stop far inside the sampling noise.
         return steps + 1, jnp.where(moving, new, hazards), moving & (change > 1e-6 + 1e-2 / jnp.sqrt(total))
 
-    def unsettled(carry: tuple[jax.Array, ...]) -> jax.Array:
-        return any_seed(carry[2]) & (carry[0] < _MOST_EM_STEPS)
-
-    first: tuple[jax.Array, ...] = (jnp.int32(0), start, jnp.array(True))
-    return lax.while_loop(unsettled, improve, first)[1]
+    return lax.while_loop(_unsettled, improve, first)[1]

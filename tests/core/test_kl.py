@@ -59,10 +59,7 @@ def test_kl_matches_scipy_and_keeps_its_digits_for_close_means():
     expected, got = rel_entr(wide_p, wide_q) + rel_entr(1 - wide_p, 1 - wide_q), np.asarray(jax.jit(kl)(p, q))
     finite = np.isfinite(expected)
     assert (got[~finite] == np.inf).all()
-    ulps = 2 if jax.default_backend() == "gpu" else 1  # a GPU's division is not correctly rounded
-    assert (
-        np.abs(got[finite] - expected[finite]) / (ulps * (1e-6 * expected + 4e-7 * np.abs(p - q)) + 1e-300)[finite]
-    ).max() <= 1
+    assert (np.abs(got[finite] - expected[finite]) <= (1e-6 * expected + 4e-7 * np.abs(p - q))[finite]).all()
 
 
 def test_a_mean_out_of_range_gives_nan_but_rounding_does_not():
