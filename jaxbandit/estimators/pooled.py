@@ -96,7 +96,8 @@ def _solve(
 
     if start is None:
         guess = jnp.where(solvable, log1p(weight / exposure) * events / weight, 1)
-        hazards = lax.while_loop(_unsettled, refine, (jnp.int32(0), guess, jnp.array(True)))[1]
+        first: tuple[jax.Array, ...] = (jnp.int32(0), guess, jnp.array(True))
+        hazards = lax.while_loop(_unsettled, refine, first)[1]
     else:
         hazards = newton(jnp.where(solvable, start, 1))
     return jnp.where(solvable, hazards, jnp.where(events > 0, -FLOOR, 0))
@@ -145,4 +146,5 @@ def _solve_prices(counts: jax.Array, bidders: jax.Array, pairs: jax.Array | None
         # Stop far inside the sampling noise.
         return steps + 1, jnp.where(moving, new, hazards), moving & (change > 1e-6 + 1e-2 / jnp.sqrt(total))
 
+    first: tuple[jax.Array, ...] = (jnp.int32(0), start, jnp.array(True))
     return lax.while_loop(_unsettled, improve, first)[1]
