@@ -18,7 +18,7 @@ from jaxbandit.estimators.summary import BidSummary
 
 # Few bids often give exact ties, which rounding must not break.
 _TIE, _TIED_ULPS = 5e-7, 8
-_CHUNK = 32
+_CHUNK, _BLOCK = 32, 512
 
 
 class StepCdf(NamedTuple):
@@ -42,7 +42,12 @@ class StepCdf(NamedTuple):
 
 def integrate(values: jax.Array, weights: jax.Array) -> jax.Array:
     """Σ values·weights over the last axis. As a product, XLA forms the weights once and not for each arm."""
-    return jnp.dot(values, weights, precision="highest")
+    if len(weights) <= _BLOCK:
+        return jnp.dot(values, weights, precision="highest")
+    # One running total would lose digits over a long array of bids.
+    terms = jnp.pad(values * weights, ((0, 0), (0, -len(weights) % _BLOCK)))
+    blocks = jnp.dot(terms.reshape(len(terms), -1, _BLOCK), jnp.ones(_BLOCK, terms.dtype), precision="highest")
+    return integrate(blocks, jnp.ones(blocks.shape[1], terms.dtype))
 
 
 def power_cdf(widths: jax.Array, below: jax.Array, total: jax.Array, bidders: Number, feedback: str) -> StepCdf:

@@ -189,7 +189,9 @@ def test_a_bad_file_gets_one_line_and_leaves_nothing(old, new, message, capsys):
 
 def test_a_killed_run_ends_with_the_same_numbers(tmp_path, capsys, no_plots):
     written(ARMS.replace("300", "100_000"))
-    command = [sys.executable, "-m", "jaxbandit", "run", "e.toml", "--save-every", "0"]
+    # A test run in the background of a shell inherits an ignored Ctrl-C.
+    start = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); import jaxbandit.cli.main as m"
+    command = [sys.executable, "-c", f"{start}; m.main()", "run", "e.toml", "--save-every", "0"]
     environment = os.environ | {"PYTHONPATH": str(ROOT), "XDG_CACHE_HOME": str(tmp_path / "cache")}
     piece = Path("results/e/unfinished/policy0-0.npz")
     for ending in (signal.SIGINT, signal.SIGKILL):
