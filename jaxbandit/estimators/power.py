@@ -9,7 +9,7 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import arrays
-from jaxbandit.core.arrays import get, ordered_bits
+from jaxbandit.core.arrays import get, on_cpu, ordered_bits
 from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import expm1, log_fraction, once, real
 from jaxbandit.core.pytree import Number
@@ -42,11 +42,12 @@ class StepCdf(NamedTuple):
 
 def integrate(values: jax.Array, weights: jax.Array) -> jax.Array:
     """Σ values·weights over the last axis. As a product, XLA forms the weights once and not for each arm."""
+    precision = None if on_cpu() else "highest"  # a CPU is exact anyway, and JAX 0.12 then forgoes its vector loop
     if len(weights) <= _BLOCK:
-        return jnp.dot(values, weights, precision="highest")
+        return jnp.dot(values, weights, precision=precision)
     # One running total would lose digits over a long array of bids.
     terms = jnp.pad(values * weights, ((0, 0), (0, -len(weights) % _BLOCK)))
-    blocks = jnp.dot(terms.reshape(len(terms), -1, _BLOCK), jnp.ones(_BLOCK, terms.dtype), precision="highest")
+    blocks = jnp.dot(terms.reshape(len(terms), -1, _BLOCK), jnp.ones(_BLOCK, terms.dtype), precision=precision)
     return integrate(blocks, jnp.ones(blocks.shape[1], terms.dtype))
 
 
