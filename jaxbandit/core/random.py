@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.core.checks import is_key
+from jaxbandit.core.floats import once
 from jaxbandit.core.pytree import Number
 
 _ROTATIONS = ((13, 15, 26, 6), (17, 29, 16, 24))
@@ -56,7 +57,7 @@ def to_uniform(word: jax.Array) -> jax.Array:
 def uniforms(key: jax.Array, counter: Number = 0, stream: Number = 0) -> tuple[jax.Array, jax.Array]:
     """`words` as two uniforms."""
     first, second = words(key, counter, stream)
-    return to_uniform(first), to_uniform(second)
+    return once(to_uniform(first)), once(to_uniform(second))
 
 
 def to_normal(uniform: jax.Array) -> jax.Array:

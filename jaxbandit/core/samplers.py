@@ -16,6 +16,7 @@ from jaxbandit.core.arrays import on_cpu
 from jaxbandit.core.beta_draws import gamma_proposal
 from jaxbandit.core.control import any_seed
 from jaxbandit.core.floats import expm1, log1p, log1p_minus_x, real
+from jaxbandit.core.kernel import one_kernel
 
 _SMALL_MEAN = 10  # below it a binomial is drawn by inversion
 _SMALL_TERMS = 36  # such a draw exceeds this with probability under 1e-10
@@ -134,19 +135,25 @@ def descend(
     some nodes' counts between their children, whose masses it is given. Returns (kinds, leaves) counts.
     """
     leaves = heaps.shape[1] // 2
-    width = max(min(32 if on_cpu() else leaves, leaves // 2), 1)
+    if leaves == 1:
+        return root[:, None]
+    width = min(32 if on_cpu() else leaves, leaves // 2)
     # One compiled step serves every level. Near the root it also covers later nodes, which are still empty.
     starts = [1 << level for level in range(width.bit_length() - 1)] + list(range(width, leaves, width))
 
-    def step(counts: jax.Array, start: jax.Array) -> tuple[jax.Array, None]:
-        here = lax.dynamic_slice_in_dim(counts, start, width, axis=1)
-        masses = lax.dynamic_slice_in_dim(heaps, 2 * start, 2 * width, axis=1)
-        low, high = split(random.fold_in(key, start), here, masses[:, ::2], masses[:, 1::2])
-        children = jnp.stack([low, high], axis=2).reshape(len(root), -1)
-        return lax.dynamic_update_slice_in_dim(counts, children, 2 * start, axis=1), None
+    @one_kernel
+    def all_levels(key: jax.Array, root: jax.Array, heaps: jax.Array) -> jax.Array:
+        def step(counts: jax.Array, start: jax.Array) -> tuple[jax.Array, None]:
+            here = lax.dynamic_slice_in_dim(counts, start, width, axis=1)
+            masses = lax.dynamic_slice_in_dim(heaps, 2 * start, 2 * width, axis=1)
+            low, high = split(random.fold_in(key, start), here, masses[:, ::2], masses[:, 1::2])
+            children = jnp.stack([low, high], axis=2).reshape(len(root), -1)
+            return lax.dynamic_update_slice_in_dim(counts, children, 2 * start, axis=1), None
 
-    counts = jnp.zeros((len(root), 2 * leaves), jnp.int32).at[:, 1].set(root)
-    return lax.scan(step, counts, jnp.array(starts, jnp.int32))[0][:, leaves:]
+        counts = jnp.zeros((len(root), 2 * leaves), jnp.int32).at[:, 1].set(root)
+        return lax.scan(step, counts, jnp.array(starts, jnp.int32))[0][:, leaves:]
+
+    return all_levels(key, root, heaps)
 
 
 def multinomial(key: jax.Array, trials: jax.Array, weights: jax.Array) -> jax.Array:

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jaxbandit.core import random
 from jaxbandit.core.control import select, when
 from jaxbandit.core.floats import log1p, real
+from jaxbandit.core.kernel import one_kernel
 from jaxbandit.core.protocols import FOREVER, Hold
 from jaxbandit.core.samplers import binomial, gamma, until_accepted
 from jaxbandit.environments.cells import Cells
@@ -66,6 +67,7 @@ def _wins_before_last(key: jax.Array, law: ValueLaw, bidders: jax.Array, hold: H
     return cells, jnp.minimum(hold.wins - 1, inside)
 
 
+@one_kernel
 def _draw_length(
     key: jax.Array, sent: jax.Array, bidders: jax.Array, wanted: jax.Array, limit: jax.Array
 ) -> tuple[jax.Array, jax.Array, jax.Array]:
