@@ -67,10 +67,14 @@ class Pool(NamedTuple):
 
     def add_counts(self, counts: jax.Array, bidders: jax.Array) -> "Pool":
         """With the (kinds, points) `counts` of a tally."""
-        old = self.summary.sums.moments
-        added = jnp.stack(add_compensated(old[0], old[1], real(counts)[:, None] * _powers(bidders)[:, None]))
-        seen = self.summary.counts + _headroom(self.summary.counts, counts.max(0))
-        return self._with(self.summary, seen, jnp.where(counts[:, None] > 0, added, old))
+
+        def add(old: tuple[jax.Array, jax.Array], counts: jax.Array, bidders: jax.Array) -> tuple[jax.Array, jax.Array]:
+            seen, moments = old
+            added = jnp.stack(add_compensated(*moments, real(counts)[:, None] * _powers(bidders)[:, None]))
+            return seen + _headroom(seen, counts.max(0)), jnp.where(counts[:, None] > 0, added, moments)
+
+        old = (self.summary.counts, self.summary.sums.moments)
+        return self._with(self.summary, *when(arrays.largest(counts.ravel()) > 0, add, old, counts, bidders))
 
     def _with(self, summary: BidSummary, counts: jax.Array, moments: jax.Array) -> "Pool":
         return self._replace(summary=summary._replace(counts=counts, sums=summary.sums._replace(moments=moments)))
