@@ -147,11 +147,11 @@ def sorted_rank(values: jax.Array, x: jax.Array) -> jax.Array:
 
 def running_sum(x: jax.Array, reverse: bool = False) -> jax.Array:
     """The sum of the entries strictly before each entry of a vector, or strictly after it if `reverse`."""
-    if len(x) != 256:
+    if len(x) not in (64, 256):
         return jnp.pad(lax.cumsum(x, reverse=reverse), 1)[slice(2, None) if reverse else slice(-2)]
-    # The summary's size: two small masked sums vectorise where `cumsum` does not.
+    # The summary's sizes: two small masked sums vectorise where `cumsum` does not.
     before = np.tri(16, k=-1, dtype=bool) if reverse else np.tri(16, k=-1, dtype=bool).T
-    rows = x.reshape(16, 16)
+    rows = x.reshape(-1, 16)
     within = jnp.where(before, rows[:, :, None], 0).sum(1, dtype=x.dtype)
-    across = jnp.where(before, rows.sum(1, dtype=x.dtype)[:, None], 0).sum(0, dtype=x.dtype)
+    across = jnp.where(before[: len(rows), : len(rows)], rows.sum(1, dtype=x.dtype)[:, None], 0).sum(0, dtype=x.dtype)
     return (within + across[:, None]).ravel()

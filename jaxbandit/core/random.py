@@ -4,6 +4,8 @@ This is JAX's own generator, Threefry-2x32 with 20 rounds. On a CPU `jax.random`
 kernels and discards half of its output; written out, it fuses into one vectorised kernel.
 """
 
+from typing import Any
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -33,6 +35,11 @@ def words(key: jax.Array, counter: Number = 0, stream: Number = 0) -> tuple[jax.
     data = jax.random.key_data(key) if is_key(key) else key
     k0, k1 = (data[0], data[1]) if len(data) == 2 else jax.random.bits(key, (2,), jnp.uint32)
     return threefry(k0, k1, jnp.asarray(stream).astype(jnp.uint32), jnp.asarray(counter).astype(jnp.uint32))
+
+
+def raw_keys(tree: Any) -> Any:
+    """`tree` with its typed keys as words, which NumPy can hold."""
+    return jax.tree.map(lambda x: jax.random.key_data(x) if is_key(x) else x, tree)
 
 
 def fold_in(key: jax.Array, counter: Number, stream: Number = 0) -> jax.Array:

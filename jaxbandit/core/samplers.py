@@ -135,9 +135,7 @@ def descend(
     some nodes' counts between their children, whose masses it is given. Returns (kinds, leaves) counts.
     """
     leaves = heaps.shape[1] // 2
-    if leaves == 1:
-        return root[:, None]
-    width = min(32 if on_cpu() else leaves, leaves // 2)
+    width = max(min(32 if on_cpu() else leaves, leaves // 2), 1)
     # One compiled step serves every level. Near the root it also covers later nodes, which are still empty.
     starts = [1 << level for level in range(width.bit_length() - 1)] + list(range(width, leaves, width))
 

@@ -9,9 +9,10 @@ import jax
 import numpy as np
 
 from jaxbandit.core.checks import is_key
+from jaxbandit.core.random import raw_keys
 from jaxbandit.engine import hosts, sizing
 from jaxbandit.engine.game import Game
-from jaxbandit.engine.programs import Shape, programs, raw_keys
+from jaxbandit.engine.programs import Shape, programs
 from jaxbandit.engine.progress import progress_bar
 from jaxbandit.engine.rollout import begin, finish
 

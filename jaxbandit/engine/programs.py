@@ -9,7 +9,6 @@ import jax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import on_cpu
-from jaxbandit.core.checks import is_key
 from jaxbandit.engine.game import Game
 from jaxbandit.engine.rollout import advance, begin, finish
 
@@ -54,12 +53,7 @@ def _advance(shape: Shape, game: Game, carry: Any, times: jax.Array, now: jax.Ar
 
 def _finish(shape: Shape, game: Game, carry: Any, horizon: jax.Array) -> Any:
     fields = shape.over_batch(lambda game, progress: finish(game, progress, horizon, shape.keep_state), 0)
-    return raw_keys(fields(game, carry[0]))
-
-
-def raw_keys(tree: Any) -> Any:
-    """`tree` with the typed keys of users' states as words, which NumPy can hold."""
-    return jax.tree.map(lambda x: jax.random.key_data(x) if is_key(x) else x, tree)
+    return random.raw_keys(fields(game, carry[0]))
 
 
 @functools.cache

@@ -1,7 +1,8 @@
 """A summary of winning bids whose size does not grow with their number."""
 
+import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -11,9 +12,12 @@ from jax import lax
 from jaxbandit.core import arrays
 from jaxbandit.core.arrays import count_below, get, running_sum, sorted_rank
 from jaxbandit.core.checks import is_traced
-from jaxbandit.core.control import select, when
+from jaxbandit.core.control import any_seed, select, when
 from jaxbandit.core.floats import real
+from jaxbandit.core.kernel import one_kernel
 from jaxbandit.core.pytree import Number
+
+T = TypeVar("T")
 
 CAPACITY = 256
 _MOST_ATOMS = 224
@@ -61,6 +65,19 @@ class BidSummary(NamedTuple):
         widths = jnp.where(self.points < np.inf, jnp.diff(self.points, prepend=0), 0) + 0 * self.upper
         below = running_sum(self.counts)
         return widths, below, arrays.total(self.counts)
+
+    def on_head(self, lengths: tuple[int, ...], function: Callable[..., T], *args: Any) -> T:
+        """`function(summary, *args)`, cut to the first of `lengths` that holds its points. Each length compiles apart.
+
+        `function` must take traced values through `args`, and suit `one_kernel`.
+        """
+
+        def on_first(length: int) -> T:
+            points, counts, sums = jax.tree.map(lambda x: x[..., :length], (self.points, self.counts, self.sums))
+            return one_kernel(function)(self._replace(points=points, counts=counts, sums=sums), *args)
+
+        too_short = sum(jnp.int32(any_seed(self.points[length] < np.inf)) for length in lengths)
+        return lax.switch(too_short, [functools.partial(on_first, length) for length in (*lengths, CAPACITY)])
 
     def cells(self) -> tuple[jax.Array, jax.Array]:
         """The ends of the cells (low, high] whose bids count at each point."""

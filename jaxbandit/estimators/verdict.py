@@ -8,8 +8,7 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import arrays
-from jaxbandit.core.arrays import get
-from jaxbandit.core.control import any_seed
+from jaxbandit.core.arrays import get, on_cpu
 from jaxbandit.core.floats import once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
@@ -17,7 +16,6 @@ from jaxbandit.estimators.power import StepCdf, best_arm, integrate, over_window
 from jaxbandit.estimators.summary import BidSummary
 
 _TAIL = 64  # the lowest 1/64 of the bids sway the estimate too much to bound usefully
-_FEW = 16
 
 
 class Verdict(NamedTuple):
@@ -39,8 +37,7 @@ class Verdict(NamedTuple):
 def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int, feedback: str, prove: bool) -> Verdict:
     """The best arm of V(arm) by the values won at `arm`. Without `prove`, it stands for no further bid."""
 
-    def from_first(length: int) -> Verdict:
-        head = summary._replace(points=summary.points[:length], counts=summary.counts[:length])
+    def on_head(head: BidSummary, arm: jax.Array, competitors: Number) -> Verdict:
         widths, below, total = head.steps()
         bidders = arm + 1 + competitors
         cdf = power_cdf(widths, below, total, bidders, feedback)
@@ -61,8 +58,7 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
         floor, ceiling = (get(head.points, arrays.total(x.astype(jnp.int32)) - 1) for x in (in_tail, below < total))
         return Verdict(best, total + more, floor, ceiling, head.exact)
 
-    many = any_seed(summary.points[_FEW] < np.inf)
-    return lax.cond(many, lambda: from_first(len(summary.points)), lambda: from_first(_FEW))
+    return summary.on_head((4, 64) if on_cpu() else (16,), on_head, arm, competitors)
 
 
 def _falls(

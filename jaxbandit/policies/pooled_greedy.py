@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxbandit.core.arrays import on_cpu
 from jaxbandit.core.control import when
 from jaxbandit.core.protocols import FEEDBACKS, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static
@@ -56,14 +57,19 @@ class PooledGreedy(CoMAB):
         return state._replace(arm=arm, wait=jnp.where(due, self.phase(state.wins), state.wait))
 
     def _move(self, state: AuctionState) -> jax.Array:
-        n_arms, competitors = state.spec.n_arms, state.spec.competitors
+        n_arms, competitors, pool, feedback = state.spec.n_arms, state.spec.competitors, state.memory, self.feedback
         bottom, top = first, last = neighbourhood(state.arm, competitors, n_arms)
         if not self.unimodal:
             settled = state.wins >= _LOOK_EVERYWHERE
             first, last = jnp.where(settled, 0, first), jnp.where(settled, n_arms - 1, last)
-        best = best_arm(state.memory.cdf(self.feedback), competitors, n_arms, first, last, state.arm)[0]
+
+        def best_by(head: BidSummary, logged_bidders: jax.Array, competitors: jax.Array, *arms: jax.Array) -> jax.Array:
+            return best_arm(Pool(head, logged_bidders).cdf(feedback), competitors, n_arms, *arms)[0]
+
+        lengths = (64,) if on_cpu() else ()
+        best = pool.summary.on_head(lengths, best_by, pool.logged_bidders, competitors, first, last, state.arm)
         # While every value seen is one number, the estimate is blind. Only more bidders can show a value above
         # 0, and only fewer can show one below the top.
-        value, second = state.memory.summary.points[:2]
+        value, second = pool.summary.points[:2]
         blind = jnp.where(value == 0, top, jnp.where(state.wins >= _PATIENCE, bottom, best))
         return jnp.where(second == np.inf, blind, best)
