@@ -1,9 +1,10 @@
-"""Control flow that stays cheap under vmap.
+"""Control flow that stays cheap outside jit and under vmap.
 
 Under vmap, `lax.cond` runs both branches for every seed, and `lax.while_loop` copies its whole carry each
 turn. The helpers here look across the seeds instead.
 """
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,8 +14,21 @@ from jax import lax
 from jax.custom_batching import custom_vmap
 
 from jaxbandit.core.arrays import get, on_cpu, put, smallest
+from jaxbandit.core.checks import is_array_tree, is_traced
 
 T = TypeVar("T")
+
+
+def compiled(function: Callable[..., T]) -> Callable[..., T]:
+    """Jit `function` when it is called outside jit, where each operation would run apart and each loop compile anew."""
+    jitted = jax.jit(function)
+
+    @functools.wraps(function)
+    def call(*args: Any) -> T:
+        leaves = jax.tree.leaves(args)
+        return jitted(*args) if is_array_tree(leaves) and not is_traced(leaves) else function(*args)
+
+    return call
 
 
 @custom_vmap

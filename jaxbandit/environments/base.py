@@ -5,6 +5,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
+from jaxbandit.core.control import compiled
 from jaxbandit.core.protocols import Observation
 
 
@@ -29,7 +30,11 @@ class Environment:
 
     def step(self, state: Any, key: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
         """Play one round."""
-        return self.prepared().respond(state, self.noise(key), jnp.asarray(arm, jnp.int32))
+        return self.prepared()._play(state, key, arm)
+
+    @compiled
+    def _play(self, state: Any, key: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
+        return self.respond(state, self.noise(key), jnp.asarray(arm, jnp.int32))
 
     def prepared(self) -> Self:
         """The same environment with its tables built. The engine calls this once, before its loop."""

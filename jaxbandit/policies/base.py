@@ -1,27 +1,13 @@
 """The base class of policies."""
 
-import functools
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
 
-from jaxbandit.core.checks import is_array_tree, is_traced
+from jaxbandit.core.checks import is_traced
+from jaxbandit.core.control import compiled
 from jaxbandit.core.protocols import Observation, Spec
-
-T = TypeVar("T")
-
-
-def compiled(method: Callable[..., T]) -> Callable[..., T]:
-    """Jit a method when it is called outside jit, where each of its loops would otherwise compile on every call."""
-    jitted = jax.jit(method)
-
-    @functools.wraps(method)
-    def call(*args: Any) -> T:
-        return jitted(*args) if is_array_tree(args) and not is_traced(args) else method(*args)
-
-    return call
 
 
 class Policy:
@@ -66,7 +52,7 @@ def check_outcome(obs: Observation, n_arms: int) -> None:
         raise ValueError(f"update takes one observation, got arms of shape {np.shape(obs.arm)}: scan over a batch")
     if is_traced(obs):
         return
-    arm, _, won, bid, price, _ = jax.device_get(jax.tree.leaves(obs))
+    arm, won, bid, price = map(np.asarray, (obs.arm, obs.won, obs.bid, obs.price))
     if arm >= n_arms:
         raise ValueError(f"obs.arm is {arm}, but arms are 0 to {n_arms - 1}; arm i sends i + 1 campaigns")
     if won and price > bid:

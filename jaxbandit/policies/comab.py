@@ -6,11 +6,12 @@ import jax
 import jax.numpy as jnp
 
 from jaxbandit.core.checks import is_traced
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import MAX_HORIZON, Hold, Observation, Spec, Tally
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.summary import BidSummary, check_values, in_bounds
-from jaxbandit.policies.base import Policy, check_outcome, compiled, require_one_arm
+from jaxbandit.policies.base import Policy, check_outcome, require_one_arm
 
 
 class AuctionState(NamedTuple):

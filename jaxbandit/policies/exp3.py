@@ -9,6 +9,7 @@ from jax import lax
 
 from jaxbandit.core import arrays, random
 from jaxbandit.core.arrays import get, weighted_choice
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number
@@ -49,6 +50,10 @@ class EXP3(Policy):
 
     def update(self, state: EXP3State, obs: Observation) -> EXP3State:
         check_outcome(obs, len(state.losses))
+        return self._learn(state, obs)
+
+    @compiled
+    def _learn(self, state: EXP3State, obs: Observation) -> EXP3State:
         chance = jnp.where(jnp.isnan(obs.probability), self.probability(state, obs.arm), obs.probability)
         loss = 1 - obs.reward / state.upper  # NaN outside [0, 1], which makes the next arm -1
         loss = jnp.where(jnp.abs(loss - 0.5) < 0.500001, jnp.maximum(loss, 0), np.nan) / jnp.maximum(chance, 1e-20)

@@ -10,6 +10,7 @@ from jax import lax
 from jaxbandit.core import arrays, random
 from jaxbandit.core.arrays import get, weighted_choice
 from jaxbandit.core.control import select
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import add_compensated, real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static
@@ -69,6 +70,10 @@ class GradientBandit(Policy):
 
     def update(self, state: GradientState, obs: Observation) -> GradientState:
         check_outcome(obs, len(state.chances))
+        return self._learn(state, obs)
+
+    @compiled
+    def _learn(self, state: GradientState, obs: Observation) -> GradientState:
         reward = obs.reward / state.unit
         baseline = jnp.where(state.rounds > 0, state.rewards[0] / real(state.rounds), reward)
         weight = jnp.where(jnp.isnan(obs.probability), 1, self.probability(state, obs.arm) / obs.probability)

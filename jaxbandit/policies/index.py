@@ -9,6 +9,7 @@ from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import get, put, random_argmax
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import add_compensated, real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.policies.base import Policy, check_outcome, require_one_arm
@@ -58,6 +59,10 @@ class Arms(NamedTuple):
     def update(self, obs: Observation) -> "Arms":
         """Credit one outcome to `obs.arm`."""
         check_outcome(obs, self.spec.n_arms)
+        return self._learn(obs)
+
+    @compiled
+    def _learn(self, obs: Observation) -> "Arms":
         reward = obs.reward / (self.spec.noise_scale if self.gaussian else self.spec.upper)
         old = lax.optimization_barrier(get(self.sums, obs.arm))  # or a GPU copies `sums` each round
         pulls, totals = old[0] + 1, lax.bitcast_convert_type(old[1:], jnp.float32)

@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxbandit.core.checks import is_traced
 from jaxbandit.core.control import when
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import FEEDBACKS, Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static
@@ -15,7 +16,7 @@ from jaxbandit.environments.allocation import allocate
 from jaxbandit.environments.markets import MarketsSpec
 from jaxbandit.estimators.optimism import optimistic_rewards
 from jaxbandit.estimators.summary import check_values
-from jaxbandit.policies.base import Policy, compiled
+from jaxbandit.policies.base import Policy
 from jaxbandit.policies.comab import AuctionState
 from jaxbandit.policies.index import Arms
 from jaxbandit.policies.pooled_greedy import PooledGreedy
@@ -80,6 +81,7 @@ class CombinatorialUCB(Policy):
     def init(self, spec: Spec) -> MarketsState:
         return _begin(_markets_spec(self, spec), Arms.empty)
 
+    @compiled
     def update(self, state: MarketsState, obs: Observation) -> MarketsState:
         return _learn(state, Arms.update, obs)
 

@@ -10,6 +10,7 @@ from jax import lax
 from jaxbandit.core import arrays, random
 from jaxbandit.core.arrays import random_argmax
 from jaxbandit.core.beta_draws import beta_odds
+from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
 from jaxbandit.core.lanes import elementwise
 from jaxbandit.core.protocols import Observation, Spec
@@ -36,6 +37,10 @@ class BetaState(NamedTuple):
     def update(self, obs: Observation) -> "BetaState":
         """Credit one outcome to `obs.arm`."""
         check_outcome(obs, len(self.successes))
+        return self._learn(obs)
+
+    @compiled
+    def _learn(self, obs: Observation) -> "BetaState":
         share = obs.reward / self.upper
         success = jnp.int32(random.uniforms(self.key, self.rounds, 2**30)[0] <= share)
         return self._replace(

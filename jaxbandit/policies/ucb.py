@@ -9,7 +9,7 @@ from jax import lax
 
 from jaxbandit.core import random
 from jaxbandit.core.arrays import get, put, random_argmax
-from jaxbandit.core.control import any_seed, select
+from jaxbandit.core.control import any_seed, compiled, select
 from jaxbandit.core.floats import real
 from jaxbandit.core.kl import kl_upper
 from jaxbandit.core.lanes import elementwise
@@ -88,9 +88,13 @@ class KLUCB(Policy):
         return KLState(arms, jnp.float32(0), (arms.mean, arms.mean))
 
     def update(self, state: KLState, obs: Observation) -> KLState:
-        arms = state.arms.update(obs)
-        base, rise = _lines(arms.gaussian, get(arms.mean, obs.arm), get(arms.inv_sqrt_pulls, obs.arm), state.anchor)
-        return KLState(arms, state.anchor, (put(state.lines[0], obs.arm, base), put(state.lines[1], obs.arm, rise)))
+        return self._redraw(state._replace(arms=state.arms.update(obs)), obs.arm)
+
+    @compiled
+    def _redraw(self, state: KLState, arm: jax.Array) -> KLState:
+        arms, (bases, rises) = state.arms, state.lines
+        base, rise = _lines(arms.gaussian, get(arms.mean, arm), get(arms.inv_sqrt_pulls, arm), state.anchor)
+        return state._replace(lines=(put(bases, arm, base), put(rises, arm, rise)))
 
     def noise(self, key: jax.Array) -> jax.Array:
         return random.words(key)[0]
