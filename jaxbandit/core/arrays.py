@@ -1,7 +1,6 @@
 """Array operations on one seed's arms, in the forms that XLA compiles well."""
 
 import functools
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,8 +11,8 @@ from jax import lax
 
 from jaxbandit.core.pytree import Number
 
-_LANES = 16  # XLA's CPU compiler turns a reduction over a much longer axis into a slow, unfused one
-_GPU_LANES = 32
+LANES = 16  # XLA's CPU compiler turns a reduction over a much longer axis into a slow, unfused one
+GPU_LANES = 32
 
 
 def on_cpu() -> bool:
@@ -48,7 +47,7 @@ def add(table: jax.Array, index: Any, value: Number) -> jax.Array:
 
 def _masks_suit(table: jax.Array, index: Any) -> bool:
     """On a GPU a small table is read and written through masks, which can stay in registers."""
-    is_small = table.size <= 5 * _GPU_LANES and len(table) <= _GPU_LANES and table.dtype.itemsize <= 4
+    is_small = table.size <= 5 * GPU_LANES and len(table) <= GPU_LANES and table.dtype.itemsize <= 4
     return not on_cpu() and is_small and not isinstance(index, tuple) and jnp.ndim(index) == 0
 
 
@@ -56,30 +55,36 @@ def _one_hot(table: jax.Array, index: Any) -> jax.Array:
     return lax.broadcasted_iota(jnp.int32, table.shape, 0) == index
 
 
+def fold(x: jax.Array, combine: Callable[..., jax.Array], overlap: bool) -> jax.Array:
+    """At most 16 equal slices of the last axis, combined elementwise. The last one overlaps or is padded with 0."""
+    size = x.shape[-1]
+    width = LANES * -(-size // LANES**2)
+    if not overlap:
+        x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -size % width)])
+    starts = (min(start, x.shape[-1] - width) for start in range(0, size, width))
+    return functools.reduce(combine, [x[..., start : start + width] for start in starts])
+
+
 def largest(x: jax.Array) -> jax.Array:
     """The maximum over the last axis."""
-    return _fold(x, jnp.maximum, overlap=True).max(-1)
+    return _to_lanes(x, jnp.maximum, overlap=True).max(-1)
 
 
 def smallest(x: jax.Array) -> jax.Array:
     """The minimum over the last axis."""
-    return _fold(x, jnp.minimum, overlap=True).min(-1)
+    return _to_lanes(x, jnp.minimum, overlap=True).min(-1)
 
 
 def total(x: jax.Array) -> jax.Array:
     """The sum over the last axis. Booleans are counted in int32."""
     x = x.astype(jnp.int32) if x.dtype == bool else x
-    return _fold(x, jnp.add, overlap=False).sum(-1, dtype=x.dtype)
+    return _to_lanes(x, jnp.add, overlap=False).sum(-1, dtype=x.dtype)
 
 
-def _fold(x: jax.Array, combine: Callable[..., jax.Array], overlap: bool) -> jax.Array:
-    """Combine slices of the last axis elementwise until one vector register's worth is left."""
-    while (size := x.shape[-1]) > _LANES and on_cpu():
-        width = _LANES * -(-size // _LANES**2)
-        if not overlap:
-            x = jnp.pad(x, [(0, 0)] * (x.ndim - 1) + [(0, -size % width)])
-        starts = (min(start, x.shape[-1] - width) for start in range(0, size, width))
-        x = functools.reduce(combine, [x[..., start : start + width] for start in starts])
+def _to_lanes(x: jax.Array, combine: Callable[..., jax.Array], overlap: bool) -> jax.Array:
+    """`fold` until one vector register's worth is left."""
+    while x.shape[-1] > LANES and on_cpu():
+        x = fold(x, combine, overlap)
     return x
 
 
@@ -88,47 +93,6 @@ def ordered_bits(x: jax.Array) -> jax.Array:
     bits = lax.bitcast_convert_type(x.astype(jnp.float32), jnp.int32)
     size = bits & 0x7FFFFFFF
     return jnp.where(x < 0, -size, size)
-
-
-def random_argmax(scores: jax.Array, word: jax.Array) -> jax.Array:
-    """The index of the highest score, with ties broken uniformly by a random uint32; -1 if a score is NaN."""
-    size = len(scores)
-    mask = (1 << max(size - 1, 1).bit_length()) - 1
-    bits = ordered_bits(scores)
-    # Multiply-shift hashing ranks the tied arms; the arm itself rides in the rank's low bits.
-    salt = np.random.default_rng(0).integers(2**32, size=size, dtype=np.uint32) | 1
-    rank = (salt * word) & ~np.uint32(mask) | lax.iota(jnp.uint32, size)
-    if on_cpu() or size > _GPU_LANES:  # one 64-bit maximum compares the scores in full and then the ranks
-        with jax.enable_x64():
-            shift = lax.convert_element_type(np.int32(32), jnp.int64)
-            best = largest(lax.shift_left(bits.astype(jnp.int64), shift) | rank.astype(jnp.int64))
-            best_bits, winner = lax.shift_right_arithmetic(best, shift).astype(jnp.int32), best.astype(jnp.int32)
-    else:
-        best_bits = bits.max()
-        winner = jnp.where(bits == best_bits, rank, 0).max().astype(jnp.int32)
-    return jnp.where(best_bits > 0x7F800000, -1, winner & mask)
-
-
-def weighted_choice(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, jax.Array]:
-    """An index drawn in proportion to `weights` by inversion, and the weights' total.
-
-    It picks one of a few groups, whose running sums are one matrix product, then goes on within that group.
-    """
-    size = len(weights)
-    width = 1 if size <= (_LANES if on_cpu() else _GPU_LANES) else max(math.isqrt(size - 1) + 1, -(-size // _LANES))
-    groups = -(-size // width)
-    up_to = (np.arange(size)[:, None] // width <= np.arange(groups)).astype(np.float32)
-    sums = jnp.dot(weights, up_to) if on_cpu() else jnp.where(up_to > 0, weights[:, None], 0).sum(0)
-    target = jnp.minimum(uniform, 1 - 2.0**-22) * sums[-1]
-    group = jnp.minimum(total(sums <= target), groups - 1)
-    if width == 1:
-        return group, sums[-1]
-    before = jnp.where(group > 0, get(sums, group - 1), 0)
-    first = jnp.minimum(group * width, size - width)
-    members = lax.dynamic_slice_in_dim(weights, first, width, allow_negative_indices=False)
-    if size % width:  # the last group's slice reaches into the one before
-        members = jnp.where(first + lax.iota(jnp.int32, width) >= group * width, members, 0)
-    return first + weighted_choice(members, (target - before) / (get(sums, group) - before))[0], sums[-1]
 
 
 def count_below(read: Callable[[jax.Array], jax.Array], size: int, x: jax.Array) -> jax.Array:
@@ -142,6 +106,8 @@ def count_below(read: Callable[[jax.Array], jax.Array], size: int, x: jax.Array)
 
 def sorted_rank(values: jax.Array, x: jax.Array) -> jax.Array:
     """How many of the sorted `values` lie below each `x`."""
+    if values.dtype == np.float64:  # such work runs once, so the form that compiles fastest wins
+        return jnp.searchsorted(values, x)
     return count_below(lambda index: get(values, index), len(values), x)
 
 

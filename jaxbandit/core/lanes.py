@@ -39,9 +39,14 @@ def elementwise(function: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
         whole = [x if has_axis else lax.broadcast(x, (size,)) for x, has_axis in zip(args, batched, strict=True)]
         return run(*whole), True
 
+    flat = jax.custom_jvp(run)  # `grad` cannot see through a custom vmap
+    flat.defjvp(
+        lambda args, changes: jax.jvp(lambda *x: function(*map(jnp.ravel, x)).reshape(x[0].shape), args, changes)
+    )
+
     @functools.wraps(function)
     def broadcast(*args: Any) -> jax.Array:
-        return run(*jnp.broadcast_arrays(*args))
+        return flat(*jnp.broadcast_arrays(*args))
 
     return broadcast
 

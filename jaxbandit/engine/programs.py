@@ -56,14 +56,22 @@ def _finish(shape: Shape, game: Game, carry: Any, horizon: jax.Array) -> Any:
     return random.raw_keys(fields(game, carry[0]))
 
 
+def compiler_options() -> dict[str, Any]:
+    """The XLA options of `simulate`, for `jax.jit(..., compiler_options=)` around your own `vmap` of `rollout`.
+
+    They keep each kernel on one core. There are none on a GPU.
+    """
+    return {name: value for name, value in _CPU_OPTIONS.items() if on_cpu() and _known(name, value)}
+
+
 @functools.cache
 def programs() -> tuple[Any, Any, Any]:
     """The jitted begin, advance and finish. Each takes the `Shape` first."""
-    options = {name: value for name, value in _CPU_OPTIONS.items() if on_cpu() and _known(name, value)}
     jit = functools.partial(jax.jit, static_argnums=0)
-    return jit(_begin), jit(_advance, donate_argnums=2, compiler_options=options), jit(_finish)
+    return jit(_begin), jit(_advance, donate_argnums=2, compiler_options=compiler_options()), jit(_finish)
 
 
+@functools.cache
 def _known(name: str, value: Any) -> bool:
     """Whether this version of XLA has the option."""
     try:

@@ -61,7 +61,7 @@ def _beta_curve(a: jax.Array, b: jax.Array) -> Curve:
     peak = log_density(mode)
     density = jnp.exp(jnp.maximum(log_density(ends[:-1, None] + half * (1 + _NODES)) - peak, -600))
     mass = (half * _WEIGHTS * density).sum(1)
-    below = jax.lax.associative_scan(jnp.add, jnp.stack([mass, mass[::-1]]), axis=1)
+    below = jnp.cumsum(jnp.stack([mass, mass[::-1]]), axis=1)
     below, above, knots = below[0, :-1], below[1, -2::-1], ends[1:-1]
     slope = jnp.exp(jnp.maximum(log_density(knots) - peak, -600)) * (1 / below + 1 / above)
     return Curve(knots, jnp.log(below / above), slope)

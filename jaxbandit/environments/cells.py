@@ -7,7 +7,8 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxbandit.core import random
-from jaxbandit.core.arrays import running_sum, weighted_choice
+from jaxbandit.core.arrays import running_sum
+from jaxbandit.core.choice import weighted_choice
 from jaxbandit.core.floats import expm1, log1p, real
 from jaxbandit.core.protocols import Hold
 from jaxbandit.core.samplers import binomial, descend, multinomial, tree_totals

@@ -58,7 +58,7 @@ class Discrete(ValueLaw):
 
 def _log_levels(weights: jax.Array) -> jax.Array:
     """log F below each value, and 0 above the last."""
-    below = jnp.pad(jax.lax.associative_scan(jnp.add, weights), (1, 0))
+    below = jnp.pad(jnp.cumsum(weights), (1, 0))
     return jnp.minimum(jnp.log(below / below[-1]), 0)
 
 

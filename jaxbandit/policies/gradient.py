@@ -8,9 +8,9 @@ import jax.numpy as jnp
 from jax import lax
 
 from jaxbandit.core import arrays, random
-from jaxbandit.core.arrays import get, weighted_choice
-from jaxbandit.core.control import select
-from jaxbandit.core.control import compiled
+from jaxbandit.core.arrays import get
+from jaxbandit.core.choice import weighted_choice
+from jaxbandit.core.control import compiled, select
 from jaxbandit.core.floats import add_compensated, real
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static

@@ -8,7 +8,7 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import arrays, random
-from jaxbandit.core.arrays import random_argmax
+from jaxbandit.core.choice import random_argmax
 from jaxbandit.core.protocols import MAX_HORIZON, Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number
 from jaxbandit.policies.base import Policy, require_one_arm

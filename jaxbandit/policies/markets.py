@@ -7,8 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.core.checks import is_traced
-from jaxbandit.core.control import when
-from jaxbandit.core.control import compiled
+from jaxbandit.core.control import compiled, when
 from jaxbandit.core.floats import real
 from jaxbandit.core.protocols import FEEDBACKS, Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number, static

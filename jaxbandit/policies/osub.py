@@ -7,7 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxbandit.core import arrays, random
-from jaxbandit.core.arrays import get, random_argmax
+from jaxbandit.core.arrays import get
+from jaxbandit.core.choice import random_argmax
 from jaxbandit.core.floats import real
 from jaxbandit.core.kl import kl_upper
 from jaxbandit.core.protocols import Observation, Spec

@@ -8,8 +8,8 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import arrays, random
-from jaxbandit.core.arrays import random_argmax
 from jaxbandit.core.beta_draws import beta_odds
+from jaxbandit.core.choice import random_argmax
 from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
 from jaxbandit.core.lanes import elementwise

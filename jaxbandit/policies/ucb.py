@@ -8,7 +8,8 @@ import numpy as np
 from jax import lax
 
 from jaxbandit.core import random
-from jaxbandit.core.arrays import get, put, random_argmax
+from jaxbandit.core.arrays import get, put
+from jaxbandit.core.choice import random_argmax
 from jaxbandit.core.control import any_seed, compiled, select
 from jaxbandit.core.floats import real
 from jaxbandit.core.kl import kl_upper

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
-from jaxbandit.core import arrays, floats
+from jaxbandit.core import arrays, choice, floats
 from jaxbandit.core.control import when
 
-argmax = jax.jit(arrays.random_argmax)
+argmax = jax.jit(choice.random_argmax)
 
 
 @pytest.mark.parametrize("size", [1, 10, 17, 100, 256, 5000])
@@ -44,7 +44,7 @@ def test_weighted_choice_follows_the_weights(size):
     rng = np.random.default_rng(size)
     weights = np.float32(rng.uniform(0.2, 1, size) * (np.arange(size) % 3 != 2))
     uniforms = np.float32([*rng.random(100_000), 2.0**-32, 1 - 2.0**-24])
-    choices, totals = jax.jit(jax.vmap(arrays.weighted_choice, (None, 0)))(weights, uniforms)
+    choices, totals = jax.jit(jax.vmap(choice.weighted_choice, (None, 0)))(weights, uniforms)
     counts, positive = np.bincount(choices, minlength=size), weights > 0
     assert not counts[~positive].any() and totals[0] == pytest.approx(weights.sum())
     assert (
