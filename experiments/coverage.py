@@ -10,7 +10,7 @@ import numpy as np
 from scipy import stats
 
 from jaxbandit.analysis.logs.log import settle
-from jaxbandit.analysis.logs.recommend import advise
+from jaxbandit.analysis.logs.market import advise
 from jaxbandit.analysis.logs.rows import Rows
 
 N_ARMS = 30

@@ -12,7 +12,7 @@ import numpy as np
 
 import jaxbandit as jb
 from experiments.benchmarks.timing import FIGURE_3, PAPER
-from jaxbandit.analysis.tables import read_values
+from jaxbandit.analysis.tables.values import read_values
 from jaxbandit.engine.simulate import simulate_each
 
 SIZES = (5, 20, 100, 500)

@@ -3,7 +3,7 @@
 from jaxbandit.analysis.compare import Comparison, compare
 from jaxbandit.analysis.logs.advice import Recommendation, Split
 from jaxbandit.analysis.logs.recommend import recommend
-from jaxbandit.analysis.storage import load, load_state, save, save_state
+from jaxbandit.analysis.storage.archive import load, load_state, save, save_state
 from jaxbandit.analysis.sweep import Sweep, sweep
 from jaxbandit.core.protocols import Hold, Observation, Spec, Tally
 from jaxbandit.core.pytree import dataclass, number, static

@@ -93,9 +93,10 @@ class Comparison(Mapping[str, Result]):
                 the horizon; "pulls" for each arm's share of the rounds.
             band: around mean regret: "deciles", "quartiles", "se" (two standard errors) or "none".
         """
-        from jaxbandit.analysis.plots import plot_results
+        from jaxbandit.analysis.plots.figures import Look
+        from jaxbandit.analysis.plots.results import plot_results
 
-        return plot_results(self.results, path, kind, band, log_x, log_y, title, ax)
+        return plot_results(self.results, path, kind, Look(band, log_x, log_y, title, ax))
 
 
 def compare(

@@ -111,9 +111,11 @@ class Sweep:
             x: the path along the horizontal axis; by default the longest.
             log_y: on a heat map, whether the colours are on a log scale.
         """
-        from jaxbandit.analysis.sweep_plots import plot_sweep
+        from jaxbandit.analysis.plots.figures import Look
+        from jaxbandit.analysis.plots.sweeps import plot_sweep
 
-        return plot_sweep(self.axes, self.regret[..., -1], self.horizon, path, kind, x, band, log_x, log_y, title, ax)
+        look = Look(band, log_x, log_y, title, ax)
+        return plot_sweep(self.axes, self.regret[..., -1], self.horizon, path, kind, x, look)
 
     def _frame(self, points: slice) -> Any:
         import pandas as pd

@@ -12,11 +12,11 @@ import typer
 
 import jaxbandit
 from jaxbandit.analysis.text import printable
-from jaxbandit.cli.curve import curve
-from jaxbandit.cli.plot import plot
-from jaxbandit.cli.recommend import recommend
-from jaxbandit.cli.reproduce import reproduce
-from jaxbandit.cli.run import run
+from jaxbandit.cli.commands.curve import curve
+from jaxbandit.cli.commands.plot import plot
+from jaxbandit.cli.commands.recommend import recommend
+from jaxbandit.cli.commands.reproduce import reproduce
+from jaxbandit.cli.commands.run import run
 
 INTERRUPTED = 130
 
@@ -73,7 +73,7 @@ def main() -> None:
 def _explained(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename2 or error.filename}: {error.strerror}"
-    from jaxbandit.cli.user_code import is_users
+    from jaxbandit.cli.experiment.user_code import is_users
 
     lines = str(error).strip().splitlines() or [""]
     places = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]

@@ -39,10 +39,12 @@ def elementwise(function: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
         whole = [x if has_axis else lax.broadcast(x, (size,)) for x, has_axis in zip(args, batched, strict=True)]
         return run(*whole), True
 
-    flat = jax.custom_jvp(run)  # `grad` cannot see through a custom vmap
-    flat.defjvp(
-        lambda args, changes: jax.jvp(lambda *x: function(*map(jnp.ravel, x)).reshape(x[0].shape), args, changes)
-    )
+    flat = jax.custom_jvp(run)
+
+    @flat.defjvp
+    def differentiate(args: Any, changes: Any) -> Any:
+        """`grad` cannot see through a custom vmap."""
+        return jax.jvp(lambda *args: function(*map(jnp.ravel, args)).reshape(args[0].shape), args, changes)
 
     @functools.wraps(function)
     def broadcast(*args: Any) -> jax.Array:

@@ -27,7 +27,8 @@ class Result:
         env, policy, key: what `simulate` was given; the key as raw key data.
         seeds: the range of seed numbers. Seed i uses `fold_in(key, i)`.
         width: the seeds in each compiled call. Floats can depend on it.
-        seconds, compile_seconds: the wall time of `simulate`, and the part of it spent compiling.
+        seconds, compile_seconds: the wall time of `simulate`, and the part of it spent compiling, which
+            includes working out the exact rewards.
     """
 
     times: Any

@@ -82,31 +82,31 @@ def simulate_each(
         seeds, key, width = start.seeds, start.key, width or start.width
     origin = start.checkpoint if isinstance(start, Result) else start
 
-    games = [Game.of(env, policy, engine, record) for env, policy in pairs]
+    games: list[Game] = []
     groups: dict[Any, list[int]] = {}
-    for index, game in enumerate(games):
-        leaves, structure = jax.tree.flatten(game)
+    first_builds: list[float] = []  # the first game of each kind compiles its exact rewards and its tables
+    for index, (env, policy) in enumerate(pairs):
+        since = time.perf_counter()
+        games.append(Game.of(env, policy, engine, record))
+        leaves, structure = jax.tree.flatten(games[-1])
         groups.setdefault((structure, *map(jax.typeof, leaves)), []).append(index)
+        if len(groups) > len(first_builds):
+            jax.block_until_ready(leaves)
+            first_builds.append(time.perf_counter() - since)
     options = {"now": played(start), "origin": origin, "keep_state": keep_state, "width": width}
-    jobs = [
-        Batches(
-            [games[i] for i in group],
-            key,
-            seeds,
-            times,
-            origin_axis=start_axis(games[group[0]], start, len(seeds)),
-            **options,
-        )
-        for group in groups.values()
-    ]
+    jobs = []
+    for group in groups.values():
+        axis = start_axis(games[group[0]], start, len(seeds))
+        jobs.append(Batches([games[i] for i in group], key, seeds, times, origin_axis=axis, **options))
 
-    results = {}
-    for group, job in zip(groups.values(), jobs, strict=True):
+    results, began = {}, began + sum(first_builds)
+    for group, job, build in zip(groups.values(), jobs, first_builds, strict=True):
         name = games[group[0]].policy.name
         tables = job.run(progress if isinstance(progress, str) else name if progress else None)
         ended = time.perf_counter()
         shared = {"horizon": int(times[-1]), "key": key, "seeds": seeds, "width": job.shape.width}
-        shared |= {"seconds": (ended - began) / len(group), "compile_seconds": job.compile_seconds / len(group)}
+        seconds = {"seconds": ended - began + build, "compile_seconds": job.compile_seconds + build}
+        shared |= {name: total / len(group) for name, total in seconds.items()}
         began = ended
         for row, index in enumerate(group):
             fields = jax.tree.map(lambda x, row=row: x[row], tables)

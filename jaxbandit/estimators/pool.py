@@ -70,7 +70,9 @@ class Pool(NamedTuple):
 
         def add(old: tuple[jax.Array, jax.Array], counts: jax.Array, bidders: jax.Array) -> tuple[jax.Array, jax.Array]:
             seen, moments = old
-            added = jnp.stack(add_compensated(*moments, real(counts)[:, None] * _powers(bidders)[:, None]))
+            added = jnp.stack(
+                add_compensated(moments[0], moments[1], real(counts)[:, None] * _powers(bidders)[:, None])
+            )
             return seen + _headroom(seen, counts.max(0)), jnp.where(counts[:, None] > 0, added, moments)
 
         old = (self.summary.counts, self.summary.sums.moments)

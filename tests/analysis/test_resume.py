@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.analysis import resume, storage
+from jaxbandit.analysis.storage import archive, resume
 from jaxbandit.engine.plan import default_times
 
 ARMS = jb.BernoulliArms([0.2, 0.5, 0.6])
@@ -12,14 +12,14 @@ ARMS = jb.BernoulliArms([0.2, 0.5, 0.6])
 
 def stop_after(saves, monkeypatch):
     """Interrupt each time that `saves` more pieces are on disk."""
-    write, count = storage.write, itertools.count(1)
+    write, count = archive.write, itertools.count(1)
 
     def failing(*args):
         write(*args)
         if next(count) % saves == 0:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(storage, "write", failing)
+    monkeypatch.setattr(archive, "write", failing)
 
 
 def restarted(action):

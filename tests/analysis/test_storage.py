@@ -15,8 +15,9 @@ import pandas as pd
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.analysis.encoding import Described
+from jaxbandit.analysis.described import Described
 from jaxbandit.analysis.files import atomic, write_csv
+from jaxbandit.analysis.storage.classes import public_classes
 
 ENV = jb.BernoulliArms([0.2, 0.5, 0.6])
 AUCTION = jb.CoalitionAuction(jb.Discrete([1, 5, 2], [3, 1, 2], upper=10), n_arms=4, competitors=2)
@@ -166,3 +167,9 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
 def test_spreadsheets_get_no_formulas(tmp_path):
     write_csv(pd.DataFrame({"name": ["=1+1", "fine"], "number": [-1, 2]}), tmp_path / "a.csv")
     assert (tmp_path / "a.csv").read_text().split() == ["name,number", "'=1+1,-1", "fine,2"]
+
+
+def test_files_can_name_just_the_public_classes():
+    bases = (jb.Policy, jb.Environment, jb.ValueLaw)
+    public = {name: getattr(jb, name) for name in jb.__all__ if dataclasses.is_dataclass(getattr(jb, name))}
+    assert public_classes() == {name: cls for name, cls in public.items() if issubclass(cls, bases)}

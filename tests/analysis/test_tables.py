@@ -5,7 +5,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from jaxbandit.analysis.tables import Table, read_values
+from jaxbandit.analysis.tables.table import Table
+from jaxbandit.analysis.tables.values import read_values
 
 
 def write(tmp_path, text, name="values.csv"):

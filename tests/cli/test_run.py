@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 import jaxbandit as jb
-from jaxbandit.cli.experiment import read_experiment
+from jaxbandit.cli.experiment.file import read_experiment
 from jaxbandit.cli.main import execute
 
 ROOT = Path(jb.__file__).parents[1]

@@ -26,3 +26,9 @@ def test_first_accepted_takes_each_entrys_first_good_attempt(size):
         refusals
     )
     np.testing.assert_array_equal(got, 101 * refusals)
+
+
+def test_elementwise_has_a_gradient():
+    x = np.float32([[0, 1], [2, 3]])
+    slopes = jax.vmap(jax.grad(lambda row: elementwise(lambda x, y: y * jnp.exp(x))(row, 2.0).sum()))(x)
+    np.testing.assert_allclose(slopes, 2 * np.exp(x), rtol=1e-6)

@@ -184,3 +184,17 @@ def test_importing_loads_no_heavy_library():
     heavy = {"scipy", "matplotlib", "typer", "rich", "pandas", "duckdb"}
     out = python("import sys; from jaxbandit import *; print(*sys.modules)").communicate()[0].split()
     assert "jaxbandit.engine.simulate" in out and not heavy & set(out)
+
+
+def test_the_commands_help_does_not_load_jax():
+    code = "import sys; from jaxbandit.cli.main import execute; execute(['run', '--help']); print(*sys.modules)"
+    out = python(code).communicate()[0].split()
+    assert "--fresh" in out and "typer" in out and "jax" not in out
+
+
+def test_compiler_options_suit_a_users_own_jit():
+    def final(key):
+        return jb.rollout(jb.BernoulliArms([0.25, 0.75]), jb.FixedArm(0), key, 100).regret[-1]
+
+    run = jax.jit(jax.vmap(final), compiler_options=jb.compiler_options())
+    np.testing.assert_array_equal(run(jax.random.split(jax.random.key(0))), [50, 50])

@@ -118,3 +118,10 @@ def test_a_discrete_laws_upper_defaults_to_its_largest_value():
 def test_a_bad_parameter_is_named(law, arguments, words):
     with pytest.raises(ValueError, match=words):
         law(*arguments)
+
+
+@pytest.mark.parametrize("base", [jb.Uniform, jb.Kumaraswamy, jb.Beta, jb.Discrete])
+@pytest.mark.parametrize("method", ["cdf", "quantile", "log_cdf", "value_at"])
+def test_a_change_to_part_of_a_built_in_law_is_refused(base, method):
+    with pytest.raises(TypeError, match=f"Mine changes {method} but would keep .*: subclass ValueLaw"):
+        type("Mine", (base,), {method: lambda self, x: x})

@@ -109,3 +109,13 @@ def test_a_bid_out_of_range_is_never_clipped(bid):
 @jax.jit
 def add_traced(bids):
     return jb.BidSummary.empty().add(bids)
+
+
+def test_a_head_is_the_shortest_that_holds_every_point():
+    def seen(head):
+        return len(head.points) + 0 * head.size(), head.size()
+
+    on_head = jax.jit(lambda summary: summary.on_head((4, 64), seen))
+    for distinct, length in [(0, 4), (4, 4), (5, 64), (64, 64), (65, 256)]:
+        summary = jb.BidSummary.empty().add(np.arange(100) / 100, np.arange(100) < distinct)
+        assert on_head(summary) == (length, distinct)

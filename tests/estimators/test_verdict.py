@@ -15,7 +15,7 @@ def verdict_of(points, counts, k, p):
 
 def random_bids(rng):
     """Distinct values, their counts among the bids won at k, and k and p. Mostly k is near the best size."""
-    distinct, p = rng.choice([2, 3, 10, 17, 100, 256]), rng.choice([0, 1, 2, 4, 20])
+    distinct, p = rng.choice([2, 4, 5, 17, 64, 65, 256]), rng.choice([0, 1, 2, 4, 20])
     values = np.unique(np.float32(rng.random(distinct) ** rng.uniform(0.2, 4)))
     cdf = np.cumsum(rng.dirichlet(np.ones(len(values)))) ** rng.uniform(0.03, 1)
     best = 1 + paper.estimate(values, 1, 0, np.arange(1, N + 1) + p, np.diff(cdf, prepend=0)).argmax()

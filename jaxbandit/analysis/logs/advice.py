@@ -85,7 +85,7 @@ class Recommendation:
 
     def plot(self, path: PathLike | None = None) -> Any:
         """A Matplotlib figure of the curve, its band and the plausible sizes; saved if there is a `path`."""
-        from jaxbandit.analysis.logs.plots import plot_markets
+        from jaxbandit.analysis.plots.advice import plot_markets
 
         return plot_markets({"": self}, {}, path)
 
@@ -119,7 +119,7 @@ class Split:
 
     def plot(self, path: PathLike | None = None) -> Any:
         """A Matplotlib figure with a panel for each market; saved if there is a `path`."""
-        from jaxbandit.analysis.logs.plots import plot_markets
+        from jaxbandit.analysis.plots.advice import plot_markets
 
         return plot_markets(self.markets, self.best, path)
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxbandit.analysis.headers import plain
-from jaxbandit.analysis.tables import Table
+from jaxbandit.analysis.tables.headers import plain
+from jaxbandit.analysis.tables.table import Table
 from jaxbandit.core.protocols import MAX_ARMS, MAX_COMPETITORS
 
 ROLES = ("sent", "bidders", "competitors", "bid", "price", "won", "count", "market")

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 
 import jaxbandit as jb
-from jaxbandit.analysis import figures
 from jaxbandit.analysis.compare import Comparison
-from jaxbandit.analysis.plots import plot_results
+from jaxbandit.analysis.plots import figures
+from jaxbandit.analysis.plots.results import plot_results
 from jaxbandit.analysis.statistics import standard_error
 from jaxbandit.cli.output import figure, table_lines
 from jaxbandit.cli.paper.runs import BILLION_POLICIES, FIGURE_3, PAPER_POLICIES, TABLE_2, Runs, setting_name
@@ -27,7 +27,7 @@ def figure3(runs: Runs) -> Iterator[str]:
     yield _POWER
     for rival in ("UCB1", "EXP3"):
         yield overtaking(results, "Greedy-Grid", rival)
-    yield first_drop(*runs.size("first-drop")[:2])
+    yield first_drop(*runs.size("first-drop"))
 
 
 def figure4(runs: Runs) -> Iterator[str]:
@@ -49,7 +49,8 @@ def billion(runs: Runs) -> Iterator[str]:
     """Claims: both algorithms' regret is bounded by a constant (Theorems 2 and 3)."""
     results = {**runs.compare("billion", FIGURE_3, BILLION_POLICIES)}
     results |= runs.compare("billion-ucb1", FIGURE_3, {"UCB1": jb.UCB1()})
-    runs.keep("billion", plot_results(results, None, "regret", "deciles", True, True, setting_name(FIGURE_3), None))
+    look = figures.Look(log_x=True, log_y=True, title=setting_name(FIGURE_3))
+    runs.keep("billion", plot_results(results, None, "regret", look))
     yield f"A billion rounds: {setting_name(FIGURE_3)}. Phases grow by 5%."
     yield from _table(results, 4)
     for name in ("Greedy-Grid, phased", "Greedy-Grid, KL band"):

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 
 import jaxbandit as jb
-from jaxbandit.analysis import figures
-from jaxbandit.analysis.plots import draw_rewards
+from jaxbandit.analysis.plots import figures
+from jaxbandit.analysis.plots.results import draw_rewards
 from jaxbandit.analysis.statistics import is_unimodal
 from jaxbandit.cli.output import spans, table_lines
 from jaxbandit.cli.paper.runs import FIGURE_3, TABLE_2, Runs, law_name, setting_name

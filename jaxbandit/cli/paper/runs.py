@@ -7,24 +7,23 @@ from typing import Any, NamedTuple
 
 import jaxbandit as jb
 from jaxbandit.analysis.compare import Comparison
-from jaxbandit.analysis.figures import save_figure
-from jaxbandit.analysis.storage import save
+from jaxbandit.analysis.plots.figures import save_figure
+from jaxbandit.analysis.storage.archive import save
 
 
 class Size(NamedTuple):
-    """`fewer` gives the seeds of the policies that are too slow for `seeds`."""
+    """Of one run."""
 
     horizon: int
     seeds: int
-    fewer: tuple[tuple[str, int], ...] = ()
 
 
 # Each run in full, then quick. Quick runs with equal seeds share compiled programs.
 SIZES = {
-    "figure3": (Size(10**6, 1000, (("Local-Greedy", 500),)), Size(10**5, 16)),
-    "figure4": (Size(10**5, 1000, (("Greedy-Grid", 200),)), Size(10**4, 16)),
-    "billion": (Size(10**9, 1000, (("Greedy-Grid, phased", 500), ("Greedy-Grid, KL band", 500))), Size(10**9, 16)),
-    "billion-ucb1": (Size(10**7, 16), Size(10**6, 16)),
+    "figure3": (Size(10**6, 1000), Size(10**5, 16)),
+    "figure4": (Size(10**5, 1000), Size(10**4, 16)),
+    "billion": (Size(10**9, 1000), Size(10**9, 16)),
+    "billion-ucb1": (Size(10**7, 128), Size(10**6, 16)),  # it plays every round
     "first-drop": (Size(10**7, 32), Size(10**7, 4)),
 }
 
@@ -63,11 +62,11 @@ class Runs:
 
     def compare(self, name: str, env: Any, policies: dict[str, Any], part: str = "") -> Comparison:
         """Run and save the comparison for a row of `SIZES`."""
-        horizon, seeds, fewer = self.size(name)
+        horizon, seeds = self.size(name)
 
         def run(label: str) -> jb.Result:
             progress = not self.quick and f"{name}{part}: {label}"
-            return jb.simulate(env, policies[label], horizon, dict(fewer).get(label, seeds), progress=progress)
+            return jb.simulate(env, policies[label], horizon, seeds, progress=progress)
 
         # A quick run is mostly compiling, which leaves cores idle, so its policies run side by side.
         with ThreadPoolExecutor(len(policies)) as pool:

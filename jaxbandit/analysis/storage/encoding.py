@@ -12,45 +12,15 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-import jaxbandit
+from jaxbandit.analysis.compare import Comparison
+from jaxbandit.analysis.described import Described, is_whole
+from jaxbandit.analysis.storage.classes import defined, origin_of, public_classes
+from jaxbandit.analysis.sweep import Sweep
 from jaxbandit.core.protocols import Observation
+from jaxbandit.engine.result import Result
 
-_MADE = ("Result", "Comparison", "Sweep")
+_MADE = {cls.__name__: cls for cls in (Result, Comparison, Sweep)}
 _DEPTH = 3  # of the attributes kept of an object that can only be described
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Described:
-    """Stands for a saved function, or an object whose class is not at hand. Its `fields` read as attributes."""
-
-    origin: str
-    fields: dict[str, Any]
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in vars(self).get("fields", ()):
-            raise AttributeError(f"the saved description of {vars(self).get('origin')} has no {name}")
-        return self.fields[name]
-
-    def __repr__(self) -> str:
-        shown = (f"{name}={value!s}" for name, value in self.fields.items() if not str(name).startswith("_"))
-        return f"{class_name(self)}({', '.join(shown)})"
-
-
-def class_name(obj: Any) -> str:
-    """The short name of an object's class, or of the class that it stands for."""
-    return obj.origin.split(":")[-1].split(".")[-1] if isinstance(obj, Described) else type(obj).__name__
-
-
-def public_class(name: str) -> type | None:
-    """The library's policy, environment or value law of this name."""
-    cls = getattr(jaxbandit, name, None)
-    bases = (jaxbandit.Policy, jaxbandit.Environment, jaxbandit.ValueLaw)
-    return cls if isinstance(cls, type) and issubclass(cls, bases) and dataclasses.is_dataclass(cls) else None
-
-
-def is_whole(tree: Any) -> bool:
-    """Whether no part of `tree` is a mere description."""
-    return not any(isinstance(leaf, Described) for leaf in jax.tree.leaves(tree))
 
 
 def encode(value: Any, arrays: list[np.ndarray], depth: int = _DEPTH) -> Any:
@@ -74,13 +44,13 @@ def encode(value: Any, arrays: list[np.ndarray], depth: int = _DEPTH) -> Any:
         return {"range": [value.start, value.stop, value.step]}
     if cls is Described:
         return {"object": value.origin, "fields": each(value.fields)}
-    if cls.__module__.startswith("jaxbandit.") and cls is _maker(cls.__name__):
+    if cls is _maker(cls.__name__):
         given = {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.init}
         return {"make": cls.__name__, "fields": each(given)}
     if (names := _field_names(cls)) is not None:
         fields = getattr(value, "__dict__", None) or {name: getattr(value, name) for name in names}
-        return {"object": _origin(cls), "fields": each(fields)}
-    origin = _origin(value if inspect.isfunction(value) or inspect.isclass(value) else cls)
+        return {"object": origin_of(cls), "fields": each(fields)}
+    origin = origin_of(value if inspect.isfunction(value) or inspect.isclass(value) else cls)
     return {"object": origin, "fields": each(_attributes(value) if depth else {}, depth - 1)}
 
 
@@ -124,7 +94,7 @@ def _encode_array(value: Any, arrays: list[np.ndarray]) -> Any:
 
 
 def _maker(name: str) -> Any:
-    return getattr(jaxbandit, name) if name in _MADE else public_class(name)
+    return _MADE.get(name) or public_classes().get(name)
 
 
 def _make(name: str, fields: dict[str, Any]) -> Any:
@@ -133,12 +103,6 @@ def _make(name: str, fields: dict[str, Any]) -> Any:
     if cls is None or not (name in _MADE or is_whole(fields)):
         return Described(f"jaxbandit:{name}", fields)
     return cls(**fields)
-
-
-def _origin(named: Any) -> str:
-    """Where a class or function comes from. The library's modules are not named, so that they may move."""
-    module = str(named.__module__)
-    return f"{'jaxbandit' if module.startswith('jaxbandit.') else module}:{named.__qualname__}"
 
 
 def _field_names(cls: Any) -> tuple[str, ...] | None:
@@ -167,9 +131,7 @@ def _attributes(value: Any) -> dict[str, Any]:
 
 def _fill(origin: str, fields: dict[str, Any]) -> Any:
     """An instance of a pytree class that this process has already defined, made without running its code."""
-    if origin.startswith("optax"):
-        import optax  # noqa: F401  (defines the classes of optimizers' states)
-    for cls in _defined(origin):
+    for cls in defined(origin):
         names = _field_names(cls)
         if names is None or not set(names) <= set(fields) or not is_whole(fields.get("_layout")):
             continue
@@ -180,14 +142,3 @@ def _fill(origin: str, fields: dict[str, Any]) -> Any:
             object.__setattr__(instance, name, value)
         return instance
     return Described(origin, fields)
-
-
-def _defined(origin: str) -> list[Any]:
-    """The living classes from `origin`, the newest first."""
-    name, found, waiting = origin.split(":")[-1], [], [object]
-    while waiting:
-        cls = waiting.pop()
-        waiting += type.__subclasses__(cls)
-        if cls.__qualname__ == name and _origin(cls) == origin:
-            found.append(cls)
-    return found

@@ -8,8 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbandit.analysis import storage
-from jaxbandit.analysis.encoding import is_whole
+from jaxbandit.analysis.described import is_whole
+from jaxbandit.analysis.storage import archive
 from jaxbandit.core.arrays import on_cpu
 from jaxbandit.engine import hosts
 from jaxbandit.engine.batches import Batches
@@ -106,13 +106,13 @@ class Resumable:
     def _kept(path: Path) -> Any:
         data = hosts.from_first(lambda: path.read_bytes() if path.exists() else None)
         try:
-            return storage.read(io.BytesIO(data), "piece") if data else None
+            return archive.read(io.BytesIO(data), "piece") if data else None
         except ValueError:
             return None  # a damaged piece is played again
 
     @staticmethod
     def _keep(piece: Any, path: Path) -> None:
-        hosts.from_first(lambda: storage.write(piece, "piece", path))
+        hosts.from_first(lambda: archive.write(piece, "piece", path))
 
 
 def _cost(game: Game, rounds: int) -> int:

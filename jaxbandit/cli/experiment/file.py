@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 import jaxbandit
-from jaxbandit.analysis import figures
-from jaxbandit.analysis.encoding import encode
 from jaxbandit.analysis.grid import labelled_axes
-from jaxbandit.analysis.storage import versions
-from jaxbandit.cli.objects import Builder, check_keys
+from jaxbandit.analysis.plots import figures
+from jaxbandit.analysis.storage.archive import versions
+from jaxbandit.analysis.storage.encoding import encode
+from jaxbandit.cli.experiment.objects import Builder, check_keys
 from jaxbandit.core.checks import whole
 from jaxbandit.engine.plan import recorded_times
 from jaxbandit.engine.simulate import seed_numbers

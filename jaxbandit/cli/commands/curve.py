@@ -27,7 +27,7 @@ def curve(
     """
     import numpy as np
 
-    from jaxbandit.analysis.plots import arm_axis
+    from jaxbandit.analysis.plots.results import arm_axis
     from jaxbandit.analysis.statistics import is_unimodal
     from jaxbandit.environments.markets import Markets
 
@@ -59,8 +59,8 @@ def _environment(source: str, sizes: dict[str, int | None]) -> Any:
     import dataclasses
 
     from jaxbandit import CoalitionAuction
-    from jaxbandit.cli.experiment import read_environment
-    from jaxbandit.cli.objects import Builder
+    from jaxbandit.cli.experiment.file import read_environment
+    from jaxbandit.cli.experiment.objects import Builder
 
     given = {name: size for name, size in sizes.items() if size is not None}
     if source.lower().endswith(".toml"):
@@ -77,7 +77,7 @@ def _law_table(source: str) -> dict[str, Any]:
     """A file's name, or a call such as "Beta(0.35, b=0.63)", as an experiment file would spell it."""
     import ast
 
-    from jaxbandit.analysis.encoding import public_class
+    from jaxbandit.analysis.storage.classes import public_classes
 
     if Path(source).is_file() or not re.fullmatch(r"\w+\s*(\(.*)?", source):
         return {"file": source}
@@ -85,7 +85,7 @@ def _law_table(source: str) -> dict[str, Any]:
         call: Any = ast.parse(source if "(" in source else f"{source}()", mode="eval").body
         name, args = call.func.id, [ast.literal_eval(arg) for arg in call.args]
         table = {keyword.arg: ast.literal_eval(keyword.value) for keyword in call.keywords}
-        cls = public_class(name)
+        cls = public_classes().get(name)
         return {"type": name} | (inspect.signature(cls).bind_partial(*args, **table).arguments if cls else {})
     except (SyntaxError, ValueError, TypeError, AttributeError) as error:
         raise ValueError(f'{source} is not a file, or a law such as "Beta(0.35, 0.63)": {error}') from error
@@ -105,9 +105,9 @@ def _show(axis: str, x: Any, rewards: Any, gaps: Any) -> None:
 
 
 def _write(curves: dict[int, Any], axis: str, is_split: bool, plot: Path | None, csv: Path | None) -> None:
-    from jaxbandit.analysis import figures
     from jaxbandit.analysis.files import write_csv
-    from jaxbandit.analysis.plots import draw_rewards
+    from jaxbandit.analysis.plots import figures
+    from jaxbandit.analysis.plots.results import draw_rewards
 
     if plot:
         ax = figures.new_figure(6.5).subplots()

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import jaxbandit
-from jaxbandit.analysis.encoding import public_class
-from jaxbandit.cli.user_code import UserCode, is_users
+from jaxbandit.analysis.storage.classes import public_classes
+from jaxbandit.cli.experiment.user_code import UserCode, is_users
 
 
 def unknown(what: str, name: str, known: Collection[str]) -> ValueError:
@@ -72,7 +72,7 @@ class Builder:
             node = {"file": node}
         if not (isinstance(node, dict) and "file" in node and "type" not in node):
             return self.call(node, where)
-        from jaxbandit.analysis.tables import read_values
+        from jaxbandit.analysis.tables.values import read_values
 
         check_keys(node, where, ("file", "upper"))
         values, weights = read_values(self.folder / str(node["file"]))
@@ -90,7 +90,7 @@ class Builder:
             if name not in known:
                 raise ValueError(f"{where}: {unknown('schedule or optimizer', name, known)}")
             return known[name]
-        if (cls := public_class(name)) is None:
+        if (cls := public_classes().get(name)) is None:
             raise ValueError(f"{where}: {unknown('type', name, public_names(where))}")
         return cls
 
@@ -99,7 +99,7 @@ def public_names(where: str) -> list[str]:
     """The library's classes that suit this place in a file."""
     kinds = {"env": jaxbandit.Environment, "policies": jaxbandit.Policy}
     base = jaxbandit.ValueLaw if where.endswith("values") else kinds.get(where.split(".")[0], object)
-    return [name for name in jaxbandit.__all__ if (cls := public_class(name)) and issubclass(cls, base)]
+    return [name for name, cls in public_classes().items() if issubclass(cls, base)]
 
 
 def _placed(where: str, function: Callable[..., Any], arguments: dict[str, Any]) -> Any:

@@ -4,7 +4,7 @@ import itertools
 from pathlib import Path
 
 from jaxbandit.analysis.files import atomic
-from jaxbandit.cli.experiment import Experiment
+from jaxbandit.cli.experiment.file import Experiment
 
 
 def claim_folder(experiment: Experiment, name: str, out: Path | None) -> Path:

@@ -10,10 +10,11 @@ from typing import Any, BinaryIO
 import jax
 import numpy as np
 
-import jaxbandit
+from jaxbandit import __version__
 from jaxbandit.analysis.compare import Comparison
-from jaxbandit.analysis.encoding import decode, encode, is_whole
+from jaxbandit.analysis.described import is_whole
 from jaxbandit.analysis.files import PathLike, atomic
+from jaxbandit.analysis.storage.encoding import decode, encode
 from jaxbandit.analysis.sweep import Sweep
 from jaxbandit.engine.result import Result
 
@@ -72,7 +73,7 @@ def versions() -> dict[str, str]:
     """What, beside its arguments, a run's exact numbers depend on."""
     found = {name: importlib.metadata.version(name) for name in ("jax", "jaxlib", "numpy", "optax")}
     machine = {"python": platform.python_version(), "device": jax.local_devices()[0].device_kind}
-    return {"jaxbandit": jaxbandit.__version__, **found, **machine, "x64": str(jax.config.read("jax_enable_x64"))}
+    return {"jaxbandit": __version__, **found, **machine, "x64": str(jax.config.read("jax_enable_x64"))}
 
 
 def write(content: Any, kind: str, path: PathLike) -> None:

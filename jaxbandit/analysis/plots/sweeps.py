@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LogNorm
 
-from jaxbandit.analysis import figures
-from jaxbandit.analysis.figures import literal
 from jaxbandit.analysis.files import PathLike
+from jaxbandit.analysis.plots import figures
+from jaxbandit.analysis.plots.figures import Look, literal
 
 KINDS = ("lines", "heatmap")
 MAX_LINES = 28  # as many as there are styles
@@ -21,15 +21,10 @@ def plot_sweep(
     path: PathLike | None,
     kind: str,
     x: str | None,
-    band: str,
-    log_x: bool,
-    log_y: bool,
-    title: str | None,
-    ax: Any,
+    look: Look,
 ) -> Any:
     """See `Sweep.plot`. `final` has the sweep's axes, then seeds."""
     figures.choice("kind", kind, KINDS)
-    figures.choice("band", band, figures.BANDS)
     if not axes or (kind == "heatmap" and len(axes) != 2):
         raise ValueError(f"this sweep has {len(axes)} axes; lines need one or more, and a heat map two: see select")
     x = x or default_x(axes)
@@ -38,18 +33,18 @@ def plot_sweep(
     final = np.moveaxis(final, list(axes).index(x), -1).reshape(-1, final.shape[-1], len(axes[x]))
     if kind == "lines" and len(final) > MAX_LINES:
         raise ValueError(f"that plot would have {len(final):,} lines: fix some axes with select, or draw a heatmap")
-    ax = ax or figures.new_figure().subplots()
-    meaning = figures.mean_label({final.shape[1]}, band if kind == "lines" else "none")
+    ax = look.axes()
+    meaning = figures.mean_label({final.shape[1]}, look.band if kind == "lines" else "none")
     label = f"regret at round {horizon:,}\n({meaning})"
     if kind == "heatmap":
-        _draw_map(ax, axes[x], others, final.mean(1), label, log_y)
+        _draw_map(ax, axes[x], others, final.mean(1), label, look.log_y)
     else:
-        _draw_lines(ax, axes[x], others, final, band)
+        _draw_lines(ax, axes[x], others, final, look.band)
         ax.set_ylabel(label)
-        for axis in "x" * (log_x and _numeric(axes[x])) + "y" * log_y:
+        for axis in "x" * (look.log_x and _numeric(axes[x])) + "y" * look.log_y:
             figures.log_scale(ax, axis)
     ax.set_xlabel(literal(x))
-    return figures.finish(ax, title, path)
+    return figures.finish(ax, look.title, path)
 
 
 def default_x(axes: dict[str, list[Any]]) -> str:

@@ -23,8 +23,8 @@ def plot(
 ) -> None:
     """Plot saved results, with no rerun."""
     from jaxbandit.analysis.compare import Comparison
-    from jaxbandit.analysis.encoding import class_name
-    from jaxbandit.analysis.storage import load
+    from jaxbandit.analysis.described import class_name
+    from jaxbandit.analysis.storage.archive import load
     from jaxbandit.analysis.sweep import Sweep
     from jaxbandit.engine.result import Result
 

@@ -33,6 +33,6 @@ def run(
         import jax
 
         jax.distributed.initialize(coordinator, processes, process_id)
-    from jaxbandit.cli.runner import run_experiment
+    from jaxbandit.cli.experiment.runner import run_experiment
 
     run_experiment(experiment, out, fresh, save_every)

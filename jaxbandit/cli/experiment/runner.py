@@ -8,15 +8,15 @@ from typing import Any
 import jax
 import numpy as np
 
-from jaxbandit.analysis import storage
 from jaxbandit.analysis.compare import Comparison, check_pair
 from jaxbandit.analysis.grid import grid_pairs
-from jaxbandit.analysis.resume import Resumable
+from jaxbandit.analysis.storage import archive
+from jaxbandit.analysis.storage.resume import Resumable
 from jaxbandit.analysis.sweep import Sweep, require_room
 from jaxbandit.analysis.text import printable
-from jaxbandit.cli import report
-from jaxbandit.cli.experiment import Experiment, read_experiment
-from jaxbandit.cli.folder import claim_folder
+from jaxbandit.cli.experiment import report
+from jaxbandit.cli.experiment.file import Experiment, read_experiment
+from jaxbandit.cli.experiment.folder import claim_folder
 from jaxbandit.cli.output import say
 from jaxbandit.engine import hosts
 
@@ -43,9 +43,9 @@ def run_experiment(path: Path, out: Path | None, fresh: bool, save_every: float)
     if not hosts.is_first():
         return
     if outcome is not None:
-        storage.save(outcome, saved)
+        archive.save(outcome, saved)
     shutil.rmtree(pieces, ignore_errors=True)
-    outcome = outcome or storage.load(saved)
+    outcome = outcome or archive.load(saved)
     report.show(outcome)
     names = report.write(outcome, folder, experiment.plot)
     say(f"Wrote {folder}{os.sep}: {', '.join([*names, saved.name])}")

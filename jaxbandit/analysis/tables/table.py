@@ -11,12 +11,21 @@ from typing import Any
 
 import numpy as np
 
-from jaxbandit.analysis import cells
-from jaxbandit.analysis.headers import COUNT_NAMES, VALUE_NAMES, find_header, plain, values_layout
+from jaxbandit.analysis.tables import cells
+from jaxbandit.analysis.tables.headers import find_header, plain, values_layout
 
 _OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
 _CSV = """read_csv($path, columns=$columns, delim=$separator, quote=$quote, escape=$quote, skip=$skip,
     header=false, auto_detect=false, hive_partitioning=false)"""
+
+
+@dataclasses.dataclass
+class Columns:
+    """`values` is NaN where a cell is empty or no number, which `given` tells apart. Codes index `labels`."""
+
+    values: dict[str, np.ndarray]
+    given: dict[str, np.ndarray]
+    labels: dict[str, list[str]]
 
 
 class Table:
@@ -91,7 +100,7 @@ class Table:
             raise ValueError(f"{self.name}: {self.header.count(name)} columns are named {name!r}")
         return f"#{self.header.index(name) + 1}"
 
-    def read(self, numbers: Collection[str], flags: Collection[str] = (), labels: Collection[str] = ()) -> "Columns":
+    def read(self, numbers: Collection[str], flags: Collection[str] = (), labels: Collection[str] = ()) -> Columns:
         """The named columns without the empty rows. Flags may be words such as true or no; labels become codes."""
         wanted, got, text = [*numbers, *flags], None, self._arguments.get("columns")
         if text and self._arguments["separator"] != ";":
@@ -163,34 +172,3 @@ class Table:
             self.refuse(name, bad & (values < 0), "is negative")
             self.refuse(name, bad & np.isnan(values), "is not a number")
             self.refuse(name, bad, "is too large")
-
-
-def read_values(path: Any) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct values, rising, and their weights, from a file of values or of values and counts."""
-    with Table(path) as table:
-        named = [name for name in table.header if name]
-        counts = [name for name in named if name in COUNT_NAMES]
-        others = [name for name in named if name not in COUNT_NAMES]
-        values = [name for name in others if name in VALUE_NAMES] or others
-        if len(values) != 1 or len(counts) > 1:
-            raise ValueError(f"{table.name}: keep one column named value, and at most one named count; it has {named}")
-        unnamed_counts = not counts and len(named) == 2 and named[0] == values[0]
-        if unnamed_counts and np.isfinite(table.read(named[1:]).values[named[1]]).all():
-            raise ValueError(f"{table.name}: if {named[1]!r} holds counts, name it count; otherwise remove it")
-        columns = table.read(values + counts).values
-        for name, column in columns.items():
-            table.require(name, column)
-        distinct, index = np.unique(columns[values[0]], return_inverse=True)
-        weights = np.bincount(index, columns[counts[0]] if counts else None).astype(float)
-        if not weights.any():
-            raise ValueError(f"{table.name}: every count is 0")
-        return distinct, weights
-
-
-@dataclasses.dataclass
-class Columns:
-    """`values` is NaN where a cell is empty or no number, which `given` tells apart. Codes index `labels`."""
-
-    values: dict[str, np.ndarray]
-    given: dict[str, np.ndarray]
-    labels: dict[str, list[str]]

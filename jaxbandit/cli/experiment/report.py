@@ -6,9 +6,9 @@ from typing import Any
 
 from jaxbandit.analysis.compare import Comparison
 from jaxbandit.analysis.files import write_csv
+from jaxbandit.analysis.plots.sweeps import MAX_LINES, default_x
 from jaxbandit.analysis.sweep import Sweep
-from jaxbandit.analysis.sweep_plots import MAX_LINES, default_x
-from jaxbandit.cli.experiment import Experiment
+from jaxbandit.cli.experiment.file import Experiment
 from jaxbandit.cli.output import figure, say, show_table
 
 _MAX_ROWS = 40

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from jaxbandit.analysis import figures
 from jaxbandit.analysis.files import PathLike
+from jaxbandit.analysis.plots import figures
 
 _MOST_PANELS = 36
 

@@ -1,5 +1,6 @@
 """What all plots share: colours for colour-blind readers, literal text, and fonts that publishers accept."""
 
+import dataclasses
 import io
 import itertools
 from collections.abc import Iterator
@@ -108,6 +109,24 @@ def add_legend(ax: Any, title: str | None = None) -> None:
     lines = [line for line in ax.get_lines() if not line.get_label().startswith("_child")]
     labels = [line.get_label() for line in lines]
     ax.legend(lines, labels, title=title, loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")
+
+
+@dataclasses.dataclass(frozen=True)
+class Look:
+    """The options that `Comparison.plot` and `Sweep.plot` share."""
+
+    band: str = "deciles"
+    log_x: bool = False
+    log_y: bool = False
+    title: str | None = None
+    ax: Any = None
+
+    def __post_init__(self) -> None:
+        choice("band", self.band, BANDS)
+
+    def axes(self) -> Any:
+        """Where to draw."""
+        return self.ax or new_figure().subplots()
 
 
 def finish(ax: Any, title: str | None, path: PathLike | None) -> Any:

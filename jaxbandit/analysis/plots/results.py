@@ -5,45 +5,35 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from jaxbandit.analysis import figures
-from jaxbandit.analysis.encoding import class_name
-from jaxbandit.analysis.figures import literal
+from jaxbandit.analysis.described import class_name
 from jaxbandit.analysis.files import PathLike
+from jaxbandit.analysis.plots import figures
+from jaxbandit.analysis.plots.figures import literal
 from jaxbandit.analysis.statistics import lai_robbins
 from jaxbandit.engine.result import Result
 
 KINDS = ("regret", "final", "pulls")
 
 
-def plot_results(
-    results: dict[str, Result],
-    path: PathLike | None,
-    kind: str,
-    band: str,
-    log_x: bool,
-    log_y: bool,
-    title: str | None,
-    ax: Any,
-) -> Any:
+def plot_results(results: dict[str, Result], path: PathLike | None, kind: str, look: figures.Look) -> Any:
     """See `Comparison.plot`."""
     figures.choice("kind", kind, KINDS)
-    figures.choice("band", band, figures.BANDS)
-    ax = ax or figures.new_figure().subplots()
+    ax, band = look.axes(), look.band if kind == "regret" else "none"
     seeds = {len(result.regret) for result in results.values()}
     labels = [literal(name) + (f" ({len(r.regret):,} seeds)" if len(seeds) > 1 else "") for name, r in results.items()]
     runs = list(zip(labels, results.values(), figures.line_styles(), strict=False))
     if kind == "final":
-        _draw_final(ax, runs, log_y)
-        return figures.finish(ax, title, path)
+        _draw_final(ax, runs, look.log_y)
+        return figures.finish(ax, look.title, path)
     if kind == "regret":
         _draw_regret(ax, runs, band)
     else:
         _draw_pulls(ax, runs)
-    ax.set_ylabel(f"{ax.get_ylabel()}\n({figures.mean_label(seeds, band if kind == 'regret' else 'none')})")
-    for axis in "x" * log_x + "y" * log_y:
+    ax.set_ylabel(f"{ax.get_ylabel()}\n({figures.mean_label(seeds, band)})")
+    for axis in "x" * look.log_x + "y" * look.log_y:
         figures.log_scale(ax, axis)
     figures.add_legend(ax)
-    return figures.finish(ax, title, path)
+    return figures.finish(ax, look.title, path)
 
 
 def arm_axis(env: Any, n_arms: int) -> tuple[str, np.ndarray]:

@@ -8,7 +8,7 @@ import types
 from pathlib import Path
 from typing import Any
 
-_PACKAGE = Path(__file__).resolve().parents[1]
+_PACKAGE = Path(__file__).resolve().parents[2]
 _SHARED = ("stdlib", "platstdlib", "purelib", "platlib", "scripts")
 
 

@@ -1,0 +1,1 @@
+"""Matplotlib figures. Import these inside functions, so that only plotting loads it."""

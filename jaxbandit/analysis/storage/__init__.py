@@ -1,0 +1,1 @@
+"""Saved results and states, and runs that can be resumed."""

@@ -1,0 +1,61 @@
+"""`jaxbandit recommend`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jaxbandit.cli.advice import show_advice, show_split
+from jaxbandit.cli.output import say
+
+
+def _column(what: str) -> Any:
+    return typer.Option(help=f"The log's name for {what}.", metavar="NAME")
+
+
+def recommend(
+    log: Annotated[Path, typer.Argument(help="A CSV, TSV, gzip or Parquet file with a row for each auction.")],
+    competitors: Annotated[
+        int | None, typer.Option("--competitors", "-p", help="The other bidders; by default read off the log.")
+    ] = None,
+    max_campaigns: Annotated[int | None, typer.Option("--max-campaigns", "-N", help="The most to send.")] = None,
+    budget: Annotated[int | None, typer.Option(help="Split this many campaigns over the log's markets.")] = None,
+    fit: Annotated[str, typer.Option(help="pooled (any law), kumaraswamy, exponential or uniform.")] = "pooled",
+    confidence: Annotated[float, typer.Option(help="Of the band and the plausible set.")] = 0.95,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the curve in this .png, .pdf or .svg file.")] = None,
+    sent_column: Annotated[str | None, _column("the campaigns sent")] = None,
+    bidders_column: Annotated[str | None, _column("all bidders")] = None,
+    competitors_column: Annotated[str | None, _column("the other bidders")] = None,
+    bid_column: Annotated[str | None, _column("the winning bid")] = None,
+    price_column: Annotated[str | None, _column("the price paid")] = None,
+    won_column: Annotated[str | None, _column("whether the auction was won")] = None,
+    count_column: Annotated[str | None, _column("the auctions in a row")] = None,
+    market_column: Annotated[str | None, _column("the market")] = None,
+) -> None:
+    """Say from a log how many campaigns to send.
+
+    The log needs the columns sent (or bidders), and bid and/or price, which are empty in lost auctions.
+    It may have won, competitors, count and market. An empty NAME leaves a column unread.
+    """
+    columns = {key.removesuffix("_column"): name for key, name in locals().items() if key.endswith("_column")}
+    from jaxbandit.analysis.logs.recommend import recommend as advise
+
+    if plot:
+        from jaxbandit.analysis.plots.figures import image_format
+
+        image_format(plot)
+    columns = {role: name for role, name in columns.items() if name is not None}
+    sizes = {"competitors": competitors, "max_campaigns": max_campaigns, "budget": budget}
+    advice = advise(log, fit=fit, confidence=confidence, columns=columns, **sizes)
+    if as_json:
+        print(json.dumps(advice.to_dict(), allow_nan=False))
+    elif budget is None:
+        show_advice(advice)
+    else:
+        show_split(advice)
+    if plot:
+        advice.plot(plot)
+        if not as_json:
+            say(f"Wrote {plot}")
