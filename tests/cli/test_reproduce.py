@@ -19,7 +19,7 @@ def test_the_papers_examples(tmp_path):
 def test_a_figure_labels_fewer_seeds_and_measures_growth(tmp_path, monkeypatch):
     policies = {"Greedy-Grid, phased": jb.FixedArm(0), "Greedy-Grid, KL band": jb.FixedArm(17)}
     monkeypatch.setattr(regrets, "BILLION_POLICIES", policies)
-    monkeypatch.setitem(runs.SIZES, "billion", [runs.Size(10**9, 4, (("Greedy-Grid, phased", 3),))])
+    monkeypatch.setitem(runs.SIZES, "billion", [runs.Size(10**9, 3)])
     monkeypatch.setitem(runs.SIZES, "billion-ucb1", [runs.Size(1000, 4)])
     lines = list(regrets.billion(runs.Runs(tmp_path, quick=False)))
     assert lines[3].split()[2] == "3" and "266,631," in lines[3] and lines[3].endswith("1.00")
@@ -34,8 +34,3 @@ def test_overtaking_is_the_last_crossing():
     results = {"a": result(0, 3, 3, 3), "b": result(1, 2, 4, 8)}
     assert "from round 100 " in regrets.overtaking(results, "a", "b")
     assert "2.67 times as high" in regrets.overtaking(results, "b", "a")
-
-
-def test_sizes_name_real_policies():
-    named = {name for sizes in runs.SIZES.values() for size in sizes for name, _ in size.fewer}
-    assert named <= runs.PAPER_POLICIES.keys() | runs.BILLION_POLICIES.keys()

@@ -18,13 +18,10 @@ def mixed(key, floats, more):
 def test_a_kernel_computes_what_its_function_does(x64):
     with jax.enable_x64(x64):
         floats, flags = jnp.array([[8.0, np.inf], [-0.5, 3]]), np.array([True, False])
-        halved, word, steps = jax.jit(one_kernel(mixed))(jax.random.key(1), floats, (3, flags, 7, np.zeros(0)))
-    np.testing.assert_array_equal(halved, [[1, -1], [-0.0625, -1]])
-    assert (word, steps, halved.dtype) == (
-        jax.random.key_data(jax.random.fold_in(jax.random.key(1), 0))[0],
-        3,
-        floats.dtype,
-    )
+        key = jax.random.key(1)
+        halved, word, steps = jax.jit(one_kernel(mixed))(key, floats, (3, flags, 7, np.zeros(0)))
+        np.testing.assert_array_equal(halved, [[1, -1], [-0.0625, -1]])
+        assert (word, steps, halved.dtype) == (jax.random.key_data(jax.random.fold_in(key, 0))[0], 3, floats.dtype)
 
 
 def test_a_kernel_goes_through_vmap_and_is_a_constant_to_grad():

@@ -198,3 +198,16 @@ def test_compiler_options_suit_a_users_own_jit():
 
     run = jax.jit(jax.vmap(final), compiler_options=jb.compiler_options())
     np.testing.assert_array_equal(run(jax.random.split(jax.random.key(0))), [50, 50])
+
+
+def test_any_module_can_be_imported_first():
+    """The public names load lazily, so a module that asked for one while loading would meet itself half made."""
+    code = """import importlib, pkgutil, sys, jaxbandit
+for name in [module.name for module in pkgutil.walk_packages(jaxbandit.__path__, "jaxbandit.")]:
+    if name.startswith("jaxbandit.analysis"):
+        for loaded in [loaded for loaded in sys.modules if loaded.split(".")[0] == "jaxbandit"]:
+            del sys.modules[loaded]
+        importlib.import_module(name)
+        print(name, "jaxbandit.public" in sys.modules)"""
+    out, errors = python(code).communicate()
+    assert "storage.classes False" in out and "True" not in out and "Error" not in errors

@@ -6,7 +6,6 @@ import importlib
 import pkgutil
 from typing import Any
 
-from jaxbandit import environments, policies
 from jaxbandit.environments.base import Environment
 from jaxbandit.environments.law import ValueLaw
 from jaxbandit.policies.base import Policy
@@ -16,7 +15,7 @@ from jaxbandit.policies.base import Policy
 def public_classes() -> dict[str, type]:
     """The library's policies, environments and value laws."""
     found: dict[str, Any] = {}
-    for package in (environments, policies):
+    for package in map(importlib.import_module, ("jaxbandit.environments", "jaxbandit.policies")):
         for module in pkgutil.iter_modules(package.__path__, f"{package.__name__}."):
             found |= vars(importlib.import_module(module.name))
     made = {name: x for name, x in sorted(found.items()) if dataclasses.is_dataclass(x) and isinstance(x, type)}

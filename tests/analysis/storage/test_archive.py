@@ -85,6 +85,18 @@ def test_version_1_stays_readable():
     np.testing.assert_allclose(fixed.regret, [[1, 2]] * 2, rtol=1e-6)
 
 
+def test_every_policys_state_from_version_1_can_go_on():
+    saved = jb.load(Path(__file__).parent / "data" / "version1-states.npz")
+    assert len(saved) == 19
+    for run in saved.values():
+        fresh = jax.eval_shape(jax.vmap(lambda _, run=run: run.policy.init(run.env.spec)), np.zeros(2))
+        chex.assert_trees_all_equal_shapes_and_dtypes(run.state, fresh)
+    for run in (saved["UCB1"], saved["PooledGreedy"]):
+        longer = jb.simulate(run.env, run.policy, 100, 2, start=run)
+        np.testing.assert_array_equal(longer.regret[:, : len(run.times)], run.regret)
+        assert (longer.pulls >= run.pulls).all() and (longer.pulls.sum(1) == 100).all()
+
+
 def test_a_sweep_comes_back(result, path):
     axes = {"policy.growth": {None: None, 0.1: 0.1}, "env.values": {"flat": jb.Uniform()}}
     swept = jb.Sweep.of(AUCTION, jb.LocalGreedy(), axes, [result, result])
