@@ -1,4 +1,4 @@
-"""Hand-tuned numba loops on all cores: UCB1, EXP3 and OSUB on the O(1) Bernoulli auction.
+"""Hand-tuned numba loops on all cores: UCB1, EXP3 and OSUB on the O(1) Bernoulli auction, and Local-Greedy.
 
 They use an inlined xoshiro generator, fast maths, cached means and roots, and logarithms in place of
 powers. A lost auction draws no values.
@@ -6,6 +6,7 @@ powers. A lost auction draws no values.
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numba
 import numpy as np
@@ -144,8 +145,60 @@ def osub(states: np.ndarray, gaps: np.ndarray, log_zero: float, competitors: int
     return out
 
 
+@on_all_cores
+def local_greedy(
+    states: np.ndarray, gaps: np.ndarray, values: np.ndarray, log_cdf: np.ndarray, p: int, horizon: int
+) -> np.ndarray:
+    """Algorithm 1 with p >= 1. It is told the law's values, and gets each arm's powers from the last by a product."""
+    size, steps, out = len(gaps), len(values) - 1, np.zeros(len(states))
+    alpha = 1 / (math.log(size) / math.log(1.5) + 1)
+    for seed in numba.prange(len(states)):
+        s, counts, wins = states[seed].copy(), np.zeros((size, steps + 1), np.int32), np.zeros(size, np.int32)
+        cdf, terms, arm, clock, regret = np.zeros(steps), np.zeros(steps), 0, 1, 0.0
+        for _ in range(horizon):
+            regret += gaps[arm]
+            bidders = arm + 1 + p
+            if uniform(s) * bidders >= arm + 1:
+                continue
+            counts[arm, np.searchsorted(log_cdf, math.log(1 - uniform(s)) / bidders)] += 1
+            wins[arm] += 1
+            clock += 1
+            if wins[arm] < alpha * clock:
+                continue
+            first = max(min((bidders + 1) // 2 - p - 1, arm - 1), 0)
+            below, best, most, own = 0, arm, 0.0, 0.0
+            for i in range(steps):
+                below += counts[arm, i]
+                terms[i] = 0
+                if below:
+                    log_f = math.log(below / wins[arm]) / bidders
+                    cdf[i] = math.exp(log_f)
+                    terms[i] = (values[i + 1] - values[i]) * (1 - cdf[i]) * math.exp(log_f * (first + p))
+            for rival in range(first, min(max(3 * (bidders - 1) // 2 - p - 1, arm + 1), size - 1) + 1):
+                reward = 0.0
+                for i in range(steps):
+                    reward += (rival + 1) * terms[i]
+                    terms[i] *= cdf[i]
+                own = reward if rival == arm else own
+                if reward > most:
+                    best, most = rival, reward
+            arm = arm if own >= most else best
+        out[seed] = regret
+    return out
+
+
+def _generators(seeds: int) -> np.ndarray:
+    return np.random.default_rng(0).integers(2**64, size=(seeds, 4), dtype=np.uint64)
+
+
 def loop(name: str, gaps: np.ndarray, q: float, competitors: int, horizon: int, seeds: int) -> Callable[[], np.ndarray]:
     """A function that returns each seed's final regret."""
-    states = np.random.default_rng(0).integers(2**64, size=(seeds, 4), dtype=np.uint64)
     rule = {"UCB1": ucb1, "EXP3": exp3, "OSUB": osub}[name]
-    return lambda: rule(states, np.asarray(gaps, float), math.log1p(-q), competitors, horizon)
+    return lambda: rule(_generators(seeds), np.asarray(gaps, float), math.log1p(-q), competitors, horizon)
+
+
+def local_greedy_loop(env: Any, horizon: int, seeds: int) -> Callable[[], np.ndarray]:
+    """Likewise, for an auction with `Discrete` values."""
+    gaps, values, weights = (np.asarray(x, float) for x in (env.gaps(), env.values.values, env.values.weights))
+    log_cdf = np.log(weights.cumsum()[:-1] / weights.sum())
+    return lambda: local_greedy(_generators(seeds), gaps, values, log_cdf, int(env.competitors), horizon)

@@ -11,7 +11,7 @@ import jax
 import numpy as np
 
 import jaxbandit as jb
-from experiments.benchmarks.timing import header, line, simulated, timed
+from experiments.benchmarks.timing import Timing, header, line, simulated, timed
 
 LAWS = {
     "Bernoulli": jb.Bernoulli(0.2),
@@ -23,30 +23,43 @@ LAWS = {
     "Discrete, 1,000 values": jb.Discrete(np.arange(1000), 1 / np.arange(1, 1001)),
 }
 POLICIES = {"UCB1": jb.UCB1(), "LocalGreedy": jb.LocalGreedy(), "PooledGreedy": jb.PooledGreedy()}
+ON_MARKETS = ("CombinatorialUCB", "PooledMarkets")
+EVERY_POLICY = (
+    *("UCB1", "MOSS", "UCBV", "KLUCB", "IMED", "Thompson", "EXP3", "GradientBandit", "EpsilonGreedy"),
+    *("ExploreThenCommit", "OSUB", "LocalGreedy", "GreedyGrid", "PooledGreedy", *ON_MARKETS),
+)
+SIZES = ((30, 1, 10**5), (30, 100_000, 100), (2, 256, 10**4), (30, 256, 10**4), (5000, 32, 10**4))
+STEPS = 1000
 
 
 def auction(n_arms: int = 30, law: str = "Kumaraswamy") -> jb.CoalitionAuction:
     return jb.CoalitionAuction(LAWS[law], n_arms, 7)
 
 
-def under_vmap(env: Any, policy: Any, horizon: int, seeds: int) -> Any:
-    run = jax.jit(jax.vmap(lambda key: jb.rollout(env, policy, key, horizon).regret[-1]))
+def under_vmap(env: Any, policy: Any, horizon: int, seeds: int, options: Any = None) -> Timing:
+    run = jax.jit(jax.vmap(lambda key: jb.rollout(env, policy, key, horizon).regret[-1]), compiler_options=options)
     return timed(lambda: run(jax.random.split(jax.random.key(0), seeds)))
 
 
-def single_steps(env: Any, policy: Any, steps: int = 2000) -> Any:
-    """A jitted `step` in a Python loop, fed outcomes of the arm that it starts on. The state is donated."""
-    keys, step = list(jax.random.split(jax.random.key(0), steps)), jax.jit(policy.step, donate_argnums=0)
-    arm, play = policy.act(policy.init(env.spec), keys[0])[1], jax.jit(env.step)
-    outcomes = [play((), key, arm)[1] for key in keys]
+def in_python(env: Any, policy: Any, jitted: bool) -> Timing:
+    """A Python loop of `policy.step` and `env.step`: as they are, or each jitted, with the state donated."""
+    keys = list(jax.random.split(jax.random.key(0), STEPS))
+    step, play = (jax.jit(policy.step, donate_argnums=0), jax.jit(env.step)) if jitted else (policy.step, env.step)
+    fresh = policy.init(env.spec)
 
     def run() -> Any:
-        state = jax.tree.map(jax.numpy.array, policy.init(env.spec))
-        for key, obs in zip(keys, outcomes, strict=True):
+        state, obs = jax.tree.map(jax.numpy.array, fresh), env.spec.empty_observation()
+        for key in keys:
             state, arm = step(state, key, obs)
+            obs = play((), key, arm)[1]
         return arm
 
     return timed(run)
+
+
+def shown(run: Timing, unit: float = 1) -> str:
+    size = run.seconds / unit
+    return f"{size:{',.0f' if size >= 10 else '.2g'}} ({run.compile_seconds:.1f})"
 
 
 def command(*arguments: str, **environment: str) -> float:
@@ -55,31 +68,43 @@ def command(*arguments: str, **environment: str) -> float:
     return time.perf_counter() - began
 
 
-def main() -> None:
-    header("seconds (compile)", "arms", "seeds", "rounds", *POLICIES)
-    sizes = [(30, 1, 10**5), (30, 100_000, 100), (2, 256, 10**4), (30, 256, 10**4), (5000, 32, 10**4)]
-    for interface, name, shapes in ((simulated, "`simulate`", sizes), (under_vmap, "`vmap(rollout)`", sizes[3:4])):
-        for n_arms, seeds, horizon in shapes:
-            runs = (interface(auction(n_arms), policy, horizon, seeds) for policy in POLICIES.values())
-            cells = (f"{run.seconds:.2g} ({run.compile_seconds:.1f})" for run in runs)
-            line(name, f"{n_arms:,}", f"{seeds:,}", f"{horizon:,}", *cells)
+def sizes() -> None:
+    header("`simulate`, s: arms", "seeds", "rounds", *POLICIES)
+    for n_arms, seeds, horizon in SIZES:
+        runs = (simulated(auction(n_arms), policy, horizon, seeds) for policy in POLICIES.values())
+        line(f"{n_arms:,}", f"{seeds:,}", f"{horizon:,}", *map(shown, runs))
 
-    header("law, 30 arms", "UCB1, ns a round", "compile, s", "PooledGreedy to 10⁹, ms a seed", "compile, s")
+    header("a jitted round in Python, µs", *POLICIES)
+    line("5,000 arms", *(shown(in_python(auction(5000), policy, True), STEPS / 1e6) for policy in POLICIES.values()))
+
+
+def laws() -> None:
+    header("law", "UCB1, ns a round", "PooledGreedy to 10⁹, ms a seed")
     for law in LAWS:
         rounds = simulated(auction(law=law), jb.UCB1(), 10**4, 1024)
-        holds = simulated(auction(law=law), jb.PooledGreedy(), 10**9, 64)
-        line(law, rounds.seconds / 1024 * 1e5, rounds.compile_seconds, holds.seconds / 64 * 1e3, holds.compile_seconds)
+        holds = simulated(auction(law=law), jb.PooledGreedy(), 10**9, 128)
+        line(law, shown(rounds, 10**4 * 1024 / 1e9), shown(holds, 128 / 1e3))
 
-    header("one jitted `step`, µs (compile, s)", *POLICIES)
-    for n_arms in (30, 5000):
-        runs = (single_steps(auction(n_arms), policy) for policy in POLICIES.values())
-        line(f"{n_arms:,} arms", *(f"{run.seconds / 2000 * 1e6:.0f} ({run.compile_seconds:.1f})" for run in runs))
 
+def policies() -> None:
+    seeds, horizon = 256, 4000
+    header("a round of", "`simulate`, ns", "`vmap(rollout)`, ns", "with options, ns", "jitted `step`, µs", "bare, µs")
+    for name in EVERY_POLICY:
+        env = jb.Markets([auction(), auction(law="Uniform")], 12) if name in ON_MARKETS else auction()
+        policy = getattr(jb, name)()
+        runs = [simulated(env, policy, horizon, seeds)]
+        runs += [under_vmap(env, policy, horizon, seeds, options) for options in (None, jb.compiler_options())]
+        loops = (shown(in_python(env, policy, jitted), STEPS / 1e6) for jitted in (True, False))
+        line(name, *(shown(run, seeds * horizon / 1e9) for run in runs), *loops)
+
+
+def start_up() -> None:
     header("start-up, s", "first time", "second time")
     with tempfile.TemporaryDirectory() as folder:
         calls = {
             "`import jax`": ("-c", "import jax"),
             "`import jaxbandit`": ("-c", "import jaxbandit"),
+            "`from jaxbandit import *`": ("-c", "from jaxbandit import *"),
             "`jaxbandit --help`": ("-m", "jaxbandit", "--help"),
             "`jaxbandit curve`": ("-m", "jaxbandit", "curve", "experiments/demo.toml"),
             "`jaxbandit run experiments/demo.toml`": ("-m", "jaxbandit", "run", "experiments/demo.toml", "--out"),
@@ -87,6 +112,11 @@ def main() -> None:
         for name, call in calls.items():
             outs = ([f"{folder}/{turn}"] if call[-1] == "--out" else [] for turn in range(2))
             line(name, *(command(*call, *out, XDG_CACHE_HOME=folder) for out in outs))
+
+
+def main() -> None:
+    for table in (sizes, laws, policies, start_up):
+        table()
 
 
 if __name__ == "__main__":

@@ -56,6 +56,18 @@ def main() -> None:
         each = ours.seconds / 128 * 1e4
         line(f"{name}, 128 seeds of 10⁵", each, ours.compile_seconds, "UCB1, N=100", ucb, f"{each / ucb:.1f}×")
 
+    values = np.linspace(0, 1, 256)
+    settings = {
+        "Figure 3": jb.CoalitionAuction(jb.Discrete([0, 1], [0.95, 0.05]), 100, 4),
+        "Table 2's last row on 256 values": jb.CoalitionAuction(jb.Discrete(values, np.exp(-values)), 20, 4),
+    }
+    for name, env in settings.items():
+        ours = simulated(env, jb.LocalGreedy(), 10**5, 128)
+        theirs = timed(compiled_loops.local_greedy_loop(env, 10**5, 128))
+        require_agreement(ours, theirs)
+        each, other = ours.seconds / 128 * 1e4, theirs.seconds / 128 * 1e4
+        line(f"{name}, 128 seeds of 10⁵", each, ours.compile_seconds, "numba", other, f"{each / other:.2g}×")
+
 
 if __name__ == "__main__":
     main()
