@@ -1,34 +1,28 @@
 """A recommendation in words and tables."""
 
-import textwrap
 from typing import Any
 
-from jaxbandit.cli.output import figure, say, show_table, spans
+from jaxbandit.cli.output import figure, paragraph, say, show_table, spans
 
 _MAX_ROWS = 15
-
-
-def _paragraph(text: str) -> None:
-    for line in textwrap.wrap(text, 100, subsequent_indent="  "):
-        say(line)
 
 
 def show_advice(advice: Any) -> None:
     level = f"{advice.confidence * 100:g}%"
     if not advice.fit_ok:
-        say("WARNING: the model fits this log badly (see the checks), so do not rely on these figures.")
+        paragraph("WARNING: the model fits this log badly (see the checks), so do not rely on these figures.")
         say()
     say(f"Best number of campaigns: {advice.best}, for {figure(advice.curve[advice.best - 1])} an auction")
-    _paragraph(f"Cannot be ruled out ({level}): {spans(advice.plausible)}")
+    paragraph(f"Cannot be ruled out ({level}): {spans(advice.plausible)}")
     gains = {"what the log did": advice.gain_over_log, f"sending all {len(advice.curve)}": advice.gain_over_everyone}
     for baseline, gain in gains.items():
         if gain:
             limits = f"{level}: {figure(gain.lower, 3)} to {figure(gain.upper, 3)}"
             share = _percent(gain.value, gain.baseline)
-            say(f"Gain over {baseline}: {figure(gain.value, 3)} an auction{share}; {limits}")
+            paragraph(f"Gain over {baseline}: {figure(gain.value, 3)} an auction{share}; {limits}")
     if advice.untrusted:
         warning = "; the best is among them, so try sizes near it first" if advice.best in advice.untrusted else ""
-        _paragraph(f"Too far from the logged sizes to trust: {spans(advice.untrusted)}{warning}")
+        paragraph(f"Too far from the logged sizes to trust: {spans(advice.untrusted)}{warning}")
     say()
     _show_curve(advice)
     say(f"The {level} band and set are approximate: they come from a bootstrap.")
@@ -56,21 +50,21 @@ def _show_evidence(advice: Any) -> None:
     estimated = ""
     if advice.competitors_interval:
         estimated = f" (from the win rate; 95%: {' to '.join(map(str, sorted(set(advice.competitors_interval))))})"
-    say(f"Auctions: {advice.auctions:,}, won: {advice.wins:,}, competitors: {advice.competitors:,}{estimated}")
+    paragraph(f"Auctions: {advice.auctions:,}, won: {advice.wins:,}, competitors: {advice.competitors:,}{estimated}")
     if advice.fit != "pooled":
         say(f"Fitted law: {advice.law}")
     for check in advice.checks:
         verdict = {True: "ok", False: "BAD FIT", None: "not checked"}[check.passed]
         p = check.p_value
         chance = "" if p is None else " (p < 1e-9)" if p < 1e-9 else f" (p = {p:.2g})"
-        _paragraph(f"Check of {check.name}: {verdict}{chance}{'' if check.passed else f': {check.detail}'}")
+        paragraph(f"Check of {check.name}: {verdict}{chance}{'' if check.passed else f': {check.detail}'}")
     for note in advice.notes:
-        _paragraph(note)
+        paragraph(note)
 
 
 def show_split(split: Any) -> None:
     if not split.fit_ok:
-        say("WARNING: the model fits some markets badly (see the checks), so do not rely on these figures.")
+        paragraph("WARNING: the model fits some markets badly (see the checks), so do not rely on these figures.")
         say()
     say(f"Best split: {sum(split.best.values()):,} of {split.budget:,} campaigns")
     rows = []
@@ -83,7 +77,7 @@ def show_split(split: Any) -> None:
     gain = split.reward - split.even_reward
     say(f"Reward for one auction in each market: {figure(split.reward)}")
     say(f"Gain over an even split: {figure(gain, 3)}{_percent(gain, split.even_reward)}")
-    say("The limits and the best sizes of a market alone are approximate: they come from a bootstrap.")
+    paragraph("The limits and the best sizes of a market alone are approximate: they come from a bootstrap.")
     for name, market in split.markets.items():
         say()
         say(f"Market {name}")

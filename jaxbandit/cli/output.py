@@ -1,6 +1,9 @@
 """What the command prints. Users' text is never read as markup or as a terminal's control codes."""
 
 import math
+import shutil
+import sys
+import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,6 +13,13 @@ from jaxbandit.analysis.text import printable
 def say(text: Any = "") -> None:
     """Print one line."""
     print(printable(text), flush=True)
+
+
+def paragraph(text: str) -> None:
+    """Print prose. On a terminal it breaks between words."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    for line in textwrap.wrap(printable(text), width, subsequent_indent="  ", break_on_hyphens=False):
+        print(line, flush=True)
 
 
 def table_lines(header: Sequence[Any], rows: Iterable[Sequence[Any]], left: int = 1) -> list[str]:

@@ -17,7 +17,7 @@ from jaxbandit.analysis.text import printable
 from jaxbandit.cli.experiment import report
 from jaxbandit.cli.experiment.file import Experiment, read_experiment
 from jaxbandit.cli.experiment.folder import claim_folder
-from jaxbandit.cli.output import say
+from jaxbandit.cli.output import paragraph
 from jaxbandit.engine import hosts
 
 
@@ -33,9 +33,9 @@ def run_experiment(path: Path, out: Path | None, fresh: bool, save_every: float)
         if fresh:
             shutil.rmtree(pieces, ignore_errors=True)
         finished = saved.exists() and not fresh
-        say(report.heading(experiment))
+        paragraph(report.heading(experiment))
         if finished or pieces.exists():
-            say(f"{'Already finished' if finished else 'Going on from the work saved'} in {folder}.")
+            paragraph(f"{'Already finished' if finished else 'Going on from the work saved'} in {folder}.")
         return b"finished" * finished
 
     finished = hosts.from_first(look)
@@ -48,7 +48,7 @@ def run_experiment(path: Path, out: Path | None, fresh: bool, save_every: float)
     outcome = outcome or archive.load(saved)
     report.show(outcome)
     names = report.write(outcome, folder, experiment.plot)
-    say(f"Wrote {folder}{os.sep}: {', '.join([*names, saved.name])}")
+    paragraph(f"Wrote {folder}{os.sep}: {', '.join([*names, saved.name])}")
 
 
 def _checked_pairs(experiment: Experiment) -> list[tuple[Any, Any]]:
