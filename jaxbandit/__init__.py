@@ -6,12 +6,13 @@ The names are listed in `public.py`. They load at the first use of one, so that 
 import importlib
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 
 def _loaded() -> dict[str, Any]:
     public = importlib.import_module("jaxbandit.public")
-    globals().update({name: getattr(public, name) for name in public.__all__}, __all__=public.__all__)
+    for name in (*public.__all__, "__all__"):
+        globals().setdefault(name, getattr(public, name))
     return globals()
 
 

@@ -25,6 +25,11 @@ def is_key(x: Any) -> bool:
     return jax.dtypes.issubdtype(getattr(x, "dtype", int), jax.dtypes.prng_key)
 
 
+def is_ours(named: Any) -> bool:
+    """Whether a class or function is the library's own, and not a user's."""
+    return str(getattr(named, "__module__", "")).startswith("jaxbandit.")
+
+
 def whole(name: str, value: Any, low: int, high: int) -> int:
     """`value` as a Python int in low..high. Whole floats such as 1e6 pass."""
     if is_traced(value):

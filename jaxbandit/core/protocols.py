@@ -110,6 +110,16 @@ class Hold:
     cells: tuple[jax.Array, jax.Array] | None = None
     feedback: str = static("bid", choices=FEEDBACKS)
 
+    def __post_init__(self) -> None:
+        shapes = [np.shape(ends) for ends in (() if self.cells is None else self.cells)]
+        if shapes and (
+            len(shapes) != 2 or shapes[0] != shapes[1] or len(shapes[0]) != 1 or shapes[0][0].bit_count() != 1
+        ):
+            raise ValueError(
+                f"Hold: cells must be two vectors whose length is one power of two, got the shapes {shapes};"
+                " fill them up with empty cells (inf, inf]"
+            )
+
 
 class Tally(NamedTuple):
     """What happened in a stretch of rounds on one arm.

@@ -65,6 +65,9 @@ def start_axis(game: Game, start: Any, seeds: int | None = None) -> int | None:
             raise ValueError("start has no final state: make that run with keep_state=True")
         if start.engine != game.engine:
             raise ValueError(f"start ran on the {start.engine} engine, but this run is on the {game.engine} engine")
+        was, now = (getattr(policy, "feedback", None) for policy in (start.policy, game.policy.policy))
+        if isinstance(was, str) and isinstance(now, str) and was != now:
+            raise ValueError(f"start ran with feedback={was!r}, so what it knows is of no use with feedback={now!r}")
         if (start.records is None) != (game.record is None):
             raise ValueError("record= must be the same as in the run that start continues")
     given, wanted = (start.checkpoint, fresh) if isinstance(start, Result) else (start, game.policy.own(fresh.policy))

@@ -5,6 +5,7 @@ from typing import Any, Self
 import jax
 import jax.numpy as jnp
 
+from jaxbandit.core.checks import is_ours
 from jaxbandit.core.control import compiled
 from jaxbandit.core.protocols import Observation
 
@@ -30,12 +31,16 @@ class Environment:
 
     def step(self, state: Any, key: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
         """Play one round."""
-        return self.prepared()._play(state, key, arm)
-
-    @compiled
-    def _play(self, state: Any, key: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
-        return self.respond(state, self.noise(key), jnp.asarray(arm, jnp.int32))
+        play = _compiled_play if is_ours(type(self)) else _play  # a user's code may be plain Python outside jit
+        return play(self.prepared(), state, key, arm)
 
     def prepared(self) -> Self:
         """The same environment with its tables built. The engine calls this once, before its loop."""
         return self
+
+
+def _play(env: Environment, state: Any, key: jax.Array, arm: jax.Array) -> tuple[Any, Observation]:
+    return env.respond(state, env.noise(key), jnp.asarray(arm, jnp.int32))
+
+
+_compiled_play = compiled(_play)

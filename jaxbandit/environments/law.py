@@ -6,6 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
+from jaxbandit.core.checks import is_ours
 from jaxbandit.core.pytree import Number
 
 SCALES = (1e-20, 1e25)  # beyond them, products of values and probabilities leave float32's range
@@ -25,14 +26,13 @@ class ValueLaw:
     def __init_subclass__(cls, **options: Any) -> None:
         """Refuse to change part of a built-in law, whose other methods would go on describing the old one."""
         super().__init_subclass__(**options)
-        if changed := sorted(vars(cls).keys() & {"cdf", "quantile", "log_cdf", "value_at"}):
-            for name in ("log_cdf", "value_at", "reward_per_bidder", "prepared"):
-                method = getattr(cls, name)
-                if method is not getattr(ValueLaw, name) and name not in vars(cls) and _is_ours(method):
-                    kept = method.__qualname__
-                    raise TypeError(
-                        f"{cls.__name__} changes {changed[0]} but would keep {kept}: subclass ValueLaw instead"
-                    )
+        changed = [name for name in ("cdf", "quantile", "log_cdf", "value_at") if not is_ours(getattr(cls, name))]
+        shortcuts = (getattr(cls, name) for name in ("log_cdf", "value_at", "reward_per_bidder", "prepared"))
+        kept = [
+            method.__qualname__ for method in shortcuts if is_ours(method) and method not in vars(ValueLaw).values()
+        ]
+        if changed and kept:
+            raise TypeError(f"{cls.__name__} changes {changed[0]} but would keep {kept[0]}: subclass ValueLaw instead")
 
     def cdf(self, x: Number) -> jax.Array:
         """F(x)."""
@@ -73,10 +73,6 @@ class ValueLaw:
         nodes = ends[:-1, None] + half * (1 + _NODES)
         integrals = integrate_powers((half * _WEIGHTS).ravel(), self.log_cdf(nodes.ravel()), bidders)
         return jnp.where(self.log_cdf(ends[-1:]) > -1e-6, integrals, np.nan)  # no mass may lie above `upper`
-
-
-def _is_ours(function: Any) -> bool:
-    return function.__module__.startswith("jaxbandit.")
 
 
 def integrate_powers(widths: jax.Array, log_cdf: jax.Array, bidders: jax.Array) -> jax.Array:

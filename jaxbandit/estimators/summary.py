@@ -66,19 +66,6 @@ class BidSummary(NamedTuple):
         below = running_sum(self.counts)
         return widths, below, arrays.total(self.counts)
 
-    def on_head(self, lengths: tuple[int, ...], function: Callable[..., T], *args: Any) -> T:
-        """`function(summary, *args)`, cut to the first of `lengths` that holds its points. Each length compiles apart.
-
-        `function` must take traced values through `args`, and suit `one_kernel`.
-        """
-
-        def on_first(length: int) -> T:
-            points, counts, sums = jax.tree.map(lambda x: x[..., :length], (self.points, self.counts, self.sums))
-            return one_kernel(function)(self._replace(points=points, counts=counts, sums=sums), *args)
-
-        too_short = sum(jnp.int32(any_seed(self.points[length] < np.inf)) for length in lengths)
-        return lax.switch(too_short, [functools.partial(on_first, length) for length in (*lengths, CAPACITY)])
-
     def cells(self) -> tuple[jax.Array, jax.Array]:
         """The ends of the cells (low, high] whose bids count at each point."""
         edges = _midpoint(self.points[:-1], self.points[1:])
@@ -129,6 +116,20 @@ def _locate(read: Callable[[jax.Array], jax.Array], exact: jax.Array, value: jax
     above = read(slot)
     lower = ~exact & (slot > 0) & (value <= _midpoint(read(slot - 1), above))
     return slot - lower, ~exact | (above == value)
+
+
+def on_head(summary: BidSummary, lengths: tuple[int, ...], function: Callable[..., T], *args: Any) -> T:
+    """`function(summary, *args)`, cut to the first of `lengths` that holds its points. Each length compiles apart.
+
+    `function` must take traced values through `args`, and suit `one_kernel`.
+    """
+
+    def on_first(length: int) -> T:
+        points, counts, sums = jax.tree.map(lambda x: x[..., :length], (summary.points, summary.counts, summary.sums))
+        return one_kernel(function)(summary._replace(points=points, counts=counts, sums=sums), *args)
+
+    too_short = sum(jnp.int32(any_seed(summary.points[length] < np.inf)) for length in lengths)
+    return lax.switch(too_short, [functools.partial(on_first, length) for length in (*lengths, CAPACITY)])
 
 
 def add_to_row(table: BidSummary, row: jax.Array, bid: jax.Array, counted: jax.Array) -> BidSummary:

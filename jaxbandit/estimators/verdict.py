@@ -12,7 +12,7 @@ from jaxbandit.core.floats import once, real
 from jaxbandit.core.pytree import Number
 from jaxbandit.estimators.neighbours import neighbourhood
 from jaxbandit.estimators.power import StepCdf, best_arm, integrate, over_window, power_cdf
-from jaxbandit.estimators.summary import BidSummary
+from jaxbandit.estimators.summary import BidSummary, on_head
 
 _TAIL = 64  # the lowest 1/64 of the bids sway the estimate too much to bound usefully
 
@@ -36,7 +36,7 @@ class Verdict(NamedTuple):
 def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int, feedback: str, prove: bool) -> Verdict:
     """The best arm of V(arm) by the values won at `arm`. Without `prove`, it stands for no further bid."""
 
-    def on_head(head: BidSummary, arm: jax.Array, competitors: Number) -> Verdict:
+    def verdict(head: BidSummary, arm: jax.Array, competitors: Number) -> Verdict:
         widths, below, total = head.steps()
         bidders = arm + 1 + competitors
         cdf = power_cdf(widths, below, total, bidders, feedback)
@@ -57,7 +57,7 @@ def judge(summary: BidSummary, arm: jax.Array, competitors: Number, n_arms: int,
         floor, ceiling = (get(head.points, arrays.total(x.astype(jnp.int32)) - 1) for x in (in_tail, below < total))
         return Verdict(best, total + more, floor, ceiling, head.exact)
 
-    return summary.on_head((4, 64) if on_cpu() else (16,), on_head, arm, competitors)
+    return on_head(summary, (4, 64) if on_cpu() else (16,), verdict, arm, competitors)
 
 
 def _falls(

@@ -52,9 +52,11 @@ def check_outcome(obs: Observation, n_arms: int) -> None:
         raise ValueError(f"update takes one observation, got arms of shape {np.shape(obs.arm)}: scan over a batch")
     if is_traced(obs):
         return
-    arm, won, bid, price = map(np.asarray, (obs.arm, obs.won, obs.bid, obs.price))
+    arm, won, bid, price, chance = map(np.asarray, (obs.arm, obs.won, obs.bid, obs.price, obs.probability))
     if arm >= n_arms:
         raise ValueError(f"obs.arm is {arm}, but arms are 0 to {n_arms - 1}; arm i sends i + 1 campaigns")
+    if arm >= 0 and (chance <= 0 or chance > 1.000001):
+        raise ValueError(f"obs.probability must be above 0 and at most 1, got {chance!s}")
     if won and price > bid:
         raise ValueError(f"the price {price!s} is above the winning bid {bid!s}")
 

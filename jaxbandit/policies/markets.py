@@ -48,6 +48,14 @@ def _begin(spec: MarketsSpec, init: Any, plan: Any = ()) -> MarketsState:
     return MarketsState(spec, markets, jnp.int32(0), plan)
 
 
+def _check_counts(obs: Observation, spec: MarketsSpec) -> None:
+    """Refuse an observation of other markets, and concrete counts that a market cannot take."""
+    if np.shape(obs.arm) != spec.action_shape:
+        raise ValueError(f"obs.arm must hold a count for each of {len(spec.limits)} markets, got {np.shape(obs.arm)}")
+    if not is_traced(obs.arm) and (np.asarray(obs.arm) > spec.limits).any():
+        raise ValueError(f"obs.arm is {obs.arm}, but the markets take at most {spec.limits} campaigns")
+
+
 def _learn(state: MarketsState, update: Any, obs: Observation) -> MarketsState:
     """`update` for each market. There arm i sends i + 1 campaigns, so a market given none sees an empty outcome."""
     single = Observation(jnp.maximum(obs.arm - 1, -1), obs.reward, obs.won, obs.bid, obs.price, obs.probability)
@@ -80,8 +88,12 @@ class CombinatorialUCB(Policy):
     def init(self, spec: Spec) -> MarketsState:
         return _begin(_markets_spec(self, spec), Arms.empty)
 
-    @compiled
     def update(self, state: MarketsState, obs: Observation) -> MarketsState:
+        _check_counts(obs, state.spec)
+        return self._learn(state, obs)
+
+    @compiled
+    def _learn(self, state: MarketsState, obs: Observation) -> MarketsState:
         return _learn(state, Arms.update, obs)
 
     def choose(self, state: MarketsState, noise: jax.Array) -> tuple[MarketsState, jax.Array]:
@@ -120,6 +132,7 @@ class PooledMarkets(Policy):
         return _begin(spec, self._learner.init, (jnp.zeros(spec.action_shape, jnp.int32), jnp.int32(0)))
 
     def update(self, state: MarketsState, obs: Observation) -> MarketsState:
+        _check_counts(obs, state.spec)
         for name in ("bid", "price") if self.feedback == "both" else (self.feedback,):
             check_values(name, getattr(obs, name), obs.won & (obs.arm > 0), state.spec.upper)
         return self._learn(state, obs)

@@ -11,7 +11,7 @@ from jaxbandit.core.pytree import Number, dataclass, number, static
 from jaxbandit.estimators.neighbours import neighbourhood
 from jaxbandit.estimators.pool import Pool
 from jaxbandit.estimators.power import best_arm
-from jaxbandit.estimators.summary import BidSummary
+from jaxbandit.estimators.summary import BidSummary, on_head
 from jaxbandit.policies.base import require_arm
 from jaxbandit.policies.comab import AuctionState, CoMAB
 
@@ -67,7 +67,7 @@ class PooledGreedy(CoMAB):
             return best_arm(Pool(head, logged_bidders).cdf(feedback), competitors, n_arms, *arms)[0]
 
         lengths = (64,) if on_cpu() else ()
-        best = pool.summary.on_head(lengths, best_by, pool.logged_bidders, competitors, first, last, state.arm)
+        best = on_head(pool.summary, lengths, best_by, pool.logged_bidders, competitors, first, last, state.arm)
         # While every value seen is one number, the estimate is blind. Only more bidders can show a value above
         # 0, and only fewer can show one below the top.
         value, second = pool.summary.points[:2]

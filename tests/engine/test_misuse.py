@@ -1,6 +1,7 @@
 """Ways of calling the engine that must work, or fail with a message, and never give a wrong number."""
 
 import dataclasses
+from pathlib import Path
 
 import jax
 import jax.numpy as jnp
@@ -119,3 +120,51 @@ def test_fields_may_hold_keys_or_be_derived_but_do_not_wrap():
     assert Fields(jax.random.key(0), np.arange(3)).root.dtype == np.float32
     with pytest.raises(ValueError, match="sizes must be"):
         Fields(jax.random.key(0), np.array([3 * 10**9]))
+
+
+def test_cells_must_be_a_power_of_two_and_may_be_filled_up():
+    env, low = jb.CoalitionAuction(jb.Uniform(), 5, 3), np.float32([0, 1, 2, np.inf]) / 3
+    high = np.float32([1, 2, 3, np.inf]) / 3
+    for cells in [(low[:3], high[:3]), (low, high[:2]), (low[:0], high[:0]), (low,)]:
+        with pytest.raises(ValueError, match="power of two"):
+            jb.Hold(wins=10, cells=cells)
+    counts = env.leap(jax.random.key(0), 1, jb.Hold(wins=10**6, cells=(low, high)))[0].counts
+    np.testing.assert_allclose(counts[0] / 10**6, np.array([1, 31, 211, 0]) / 243, atol=0.002)  # the highest of five
+
+
+def test_a_run_cannot_go_on_with_other_feedback():
+    run = jb.load(Path(__file__).parents[1] / "analysis/storage/data/version1-states.npz")["PooledGreedy"]
+    with pytest.raises(ValueError, match=r"feedback='bid'.*feedback='price'"):
+        jb.simulate(run.env, jb.PooledGreedy(feedback="price"), 100, 2, start=run)
+
+
+@pytest.mark.parametrize("chance", [0, -0.5, 30])
+def test_a_chance_that_is_none_is_refused(chance):
+    with pytest.raises(ValueError, match="probability must be above 0 and at most 1"):
+        jb.EXP3().update(jb.EXP3().init(jb.Spec(3)), jb.Observation(1, 0.5, probability=chance))
+
+
+@pytest.mark.parametrize("policy", [jb.CombinatorialUCB(), jb.PooledMarkets()])
+def test_counts_that_the_markets_cannot_take_are_refused(policy):
+    state = policy.init(jb.Markets([jb.CoalitionAuction(jb.Uniform(), 3, 2)] * 2, 4).spec)
+    for arm, message in (([9, 1], "at most"), (1, "each of 2 markets")):
+        with pytest.raises(ValueError, match=message):
+            policy.update(state, obs=jb.Observation(arm, np.zeros(np.shape(arm))))
+
+
+def test_a_users_environment_may_be_plain_python_outside_jit():
+    @jb.dataclass
+    class Threshold(jb.Environment):
+        def noise(self, key):
+            return None
+
+        def respond(self, state, noise, arm):
+            return state + 2**40, jb.Observation(arm, 1.0 if arm > 1 else 0.0)
+
+    state, obs = Threshold().step(0, jax.random.key(0), 2)
+    assert (state, obs.reward) == (2**40, 1)
+
+
+def test_a_patched_public_name_stays_patched(monkeypatch):
+    monkeypatch.setattr(jb, "simulate", print)
+    assert not hasattr(jb, "missing") and "simulate" in dir(jb) and jb.simulate is print

@@ -125,3 +125,9 @@ def test_a_bad_parameter_is_named(law, arguments, words):
 def test_a_change_to_part_of_a_built_in_law_is_refused(base, method):
     with pytest.raises(TypeError, match=f"Mine changes {method} but would keep .*: subclass ValueLaw"):
         type("Mine", (base,), {method: lambda self, x: x})
+
+
+def test_so_is_a_change_through_a_mixin():
+    mixin = type("Squared", (), {"cdf": lambda self, x: x**2})
+    with pytest.raises(TypeError, match="Mine changes cdf"):
+        type("Mine", (mixin, jb.Uniform), {})

@@ -4,6 +4,7 @@ import pytest
 from scipy import special, stats
 
 import jaxbandit as jb
+from jaxbandit.estimators.summary import on_head
 from tests import paper
 
 N = 2000
@@ -115,7 +116,7 @@ def test_a_head_is_the_shortest_that_holds_every_point():
     def seen(head):
         return len(head.points) + 0 * head.size(), head.size()
 
-    on_head = jax.jit(lambda summary: summary.on_head((4, 64), seen))
+    measure = jax.jit(lambda summary: on_head(summary, (4, 64), seen))
     for distinct, length in [(0, 4), (4, 4), (5, 64), (64, 64), (65, 256)]:
         summary = jb.BidSummary.empty().add(np.arange(100) / 100, np.arange(100) < distinct)
-        assert on_head(summary) == (length, distinct)
+        assert measure(summary) == (length, distinct)

@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 from typing import Any
 
+from jaxbandit.core.checks import is_ours
 from jaxbandit.environments.base import Environment
 from jaxbandit.environments.law import ValueLaw
 from jaxbandit.policies.base import Policy
@@ -26,8 +27,7 @@ def public_classes() -> dict[str, type]:
 
 def origin_of(named: Any) -> str:
     """Where a class or function comes from. The library's modules are not named, so that they may move."""
-    module = str(named.__module__)
-    return f"{'jaxbandit' if module.startswith('jaxbandit.') else module}:{named.__qualname__}"
+    return f"{'jaxbandit' if is_ours(named) else named.__module__}:{named.__qualname__}"
 
 
 def defined(origin: str) -> list[Any]:
