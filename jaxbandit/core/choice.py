@@ -33,7 +33,7 @@ def random_argmax(scores: jax.Array, word: jax.Array) -> jax.Array:
 def weighted_choice(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, jax.Array]:
     """An index drawn in proportion to `weights` by inversion, and the weights' total."""
     index, _, total = _invert(weights, uniform)
-    return index, total
+    return index, once(total)
 
 
 def _invert(weights: jax.Array, uniform: jax.Array) -> tuple[jax.Array, jax.Array, jax.Array]:

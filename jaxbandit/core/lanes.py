@@ -53,6 +53,11 @@ def elementwise(function: Callable[..., jax.Array]) -> Callable[..., jax.Array]:
     return broadcast
 
 
+def exp(x: jax.Array) -> jax.Array:
+    """`jnp.exp` of a vector of arms. A long one fills the lanes by itself."""
+    return elementwise(jnp.exp)(x) if len(x) < 32 and on_cpu() else jnp.exp(x)
+
+
 def first_accepted(propose: Callable[..., jax.Array], *args: jax.Array) -> jax.Array:
     """For flat `args`, each entry's first `propose(*args, attempt)` that is not negative.
 

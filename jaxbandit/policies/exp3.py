@@ -7,17 +7,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from jaxbandit.core import arrays, random
+from jaxbandit.core import arrays, lanes, random
 from jaxbandit.core.arrays import get
 from jaxbandit.core.choice import weighted_choice
 from jaxbandit.core.control import compiled
 from jaxbandit.core.floats import real
-from jaxbandit.core.lanes import elementwise
 from jaxbandit.core.protocols import Observation, Spec
 from jaxbandit.core.pytree import Number, dataclass, number
 from jaxbandit.policies.base import Policy, check_outcome, require_bounded
-
-_flat_exp = elementwise(jnp.exp)  # a short row alone does not fill the vector lanes
 
 
 class EXP3State(NamedTuple):
@@ -70,7 +67,7 @@ class EXP3(Policy):
         # Losses are never negative, so their bits sort as they do.
         least = arrays.smallest(lax.bitcast_convert_type(state.losses, jnp.int32))
         losses = state.losses - lax.bitcast_convert_type(least, jnp.float32)
-        weights = (_flat_exp if len(losses) < 32 else jnp.exp)(-self._rate(state) * losses)
+        weights = lanes.exp(-self._rate(state) * losses)
         arm, total = weighted_choice(weights, noise)
         return state._replace(losses=losses, weights=weights, total=total), jnp.where(total > 0, arm, -1)
 

@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
-from jaxbandit.core import arrays, random
+from jaxbandit.core import arrays, lanes, random
 from jaxbandit.core.arrays import get
 from jaxbandit.core.choice import weighted_choice
 from jaxbandit.core.control import compiled, select
@@ -95,5 +95,5 @@ class GradientBandit(Policy):
 
 
 def _softmax(x: jax.Array) -> jax.Array:
-    weights = jnp.exp(x - arrays.largest(x))
+    weights = lanes.exp(x - arrays.largest(x))
     return weights / arrays.total(weights)
