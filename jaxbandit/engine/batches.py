@@ -35,6 +35,7 @@ class Batches:
         keep_state: bool = False,
         width: int | None = None,
     ) -> None:
+        began = time.perf_counter()
         self.games, self.key, self.seeds, self.now, self.points = games, key, seeds, now, len(times)
         self.origin = jax.device_get(origin)
         # Padding to a round length lets most horizons share a program.
@@ -50,10 +51,11 @@ class Batches:
         )
         result_bytes = runs * sizing.size_in_bytes(self.outputs) * (1 + jax.process_count() // 2)
         self.devices = sizing.workers(self.shape.games * width * seed_bytes, result_bytes)
-        self.compile_seconds = 0.0
+        self.seconds = self.compile_seconds = time.perf_counter() - began  # so far, tracing
 
     def run(self, label: str | None) -> dict[str, Any]:
         """The `Result` fields, with leading axes (games, seeds). `label` names the progress bar; None hides it."""
+        began = time.perf_counter()
         hosts.require_same((self.games, self.key, self.times, self.seeds[0], self.seeds[-1], len(self.seeds)))
         corners = [
             (g, s)
@@ -90,6 +92,7 @@ class Batches:
             self.outputs,
         )
         curves = jax.tree.map(lambda x: x[:, :, : self.points], {name: out[name] for name in ("regret", "records")})
+        self.seconds += time.perf_counter() - began
         return out | curves
 
     def _inputs(self, corner: tuple[int, int]) -> tuple[Game, np.ndarray, Any]:
@@ -110,7 +113,7 @@ class Batches:
         carry = begin(self.shape, game, self.key, seeds, origin)
         carry = advance(self.shape, game, carry, self.times, np.int32(self.now), np.int32(0))[0]
         jax.block_until_ready(finish(self.shape, game, carry, np.int32(self.now)))
-        self.compile_seconds = time.perf_counter() - began
+        self.compile_seconds += time.perf_counter() - began
 
     def _run_batch(
         self,

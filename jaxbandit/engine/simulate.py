@@ -70,7 +70,6 @@ def simulate_each(
     progress: bool | str = True,
 ) -> list[Result]:
     """`simulate` for each (env, policy), with the same seeds. Pairs that differ only in numbers share batches."""
-    began = time.perf_counter()
     if is_traced((pairs, key, start)):
         raise TypeError("simulate cannot run under jit or vmap: use rollout there")
     seeds = seed_numbers(seeds)
@@ -82,32 +81,25 @@ def simulate_each(
         seeds, key, width = start.seeds, start.key, width or start.width
     origin = start.checkpoint if isinstance(start, Result) else start
 
-    games: list[Game] = []
+    games, building = zip(*(_timed_game(env, policy, engine, record) for env, policy in pairs), strict=True)
     groups: dict[Any, list[int]] = {}
-    first_builds: list[float] = []  # the first game of each kind compiles its exact rewards and its tables
-    for index, (env, policy) in enumerate(pairs):
-        since = time.perf_counter()
-        games.append(Game.of(env, policy, engine, record))
-        leaves, structure = jax.tree.flatten(games[-1])
+    for index, game in enumerate(games):
+        leaves, structure = jax.tree.flatten(game)
         groups.setdefault((structure, *map(jax.typeof, leaves)), []).append(index)
-        if len(groups) > len(first_builds):
-            jax.block_until_ready(leaves)
-            first_builds.append(time.perf_counter() - since)
     options = {"now": played(start), "origin": origin, "keep_state": keep_state, "width": width}
     jobs = []
     for group in groups.values():
         axis = start_axis(games[group[0]], start, len(seeds))
         jobs.append(Batches([games[i] for i in group], key, seeds, times, origin_axis=axis, **options))
 
-    results, began = {}, began + sum(first_builds)
-    for group, job, build in zip(groups.values(), jobs, first_builds, strict=True):
+    results = {}
+    for group, job in zip(groups.values(), jobs, strict=True):
         name = games[group[0]].policy.name
         tables = job.run(progress if isinstance(progress, str) else name if progress else None)
-        ended = time.perf_counter()
         shared = {"horizon": int(times[-1]), "key": key, "seeds": seeds, "width": job.shape.width}
-        seconds = {"seconds": ended - began + build, "compile_seconds": job.compile_seconds + build}
-        shared |= {name: total / len(group) for name, total in seconds.items()}
-        began = ended
+        shared["seconds"] = (job.seconds + sum(building[i] for i in group)) / len(group)
+        # The first game of a kind compiles its exact rewards and its tables.
+        shared["compile_seconds"] = (job.compile_seconds + building[group[0]]) / len(group)
         for row, index in enumerate(group):
             fields = jax.tree.map(lambda x, row=row: x[row], tables)
             env, policy = pairs[index]
@@ -115,6 +107,11 @@ def simulate_each(
             _check_finite(result, games[index])
             results[index] = joined(start, result, np)
     return [results[index] for index in range(len(pairs))]
+
+
+def _timed_game(*arguments: Any) -> tuple[Game, float]:
+    began = time.perf_counter()
+    return jax.block_until_ready(Game.of(*arguments)), time.perf_counter() - began
 
 
 def seed_numbers(seeds: Any) -> range:
