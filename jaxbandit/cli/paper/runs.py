@@ -23,7 +23,7 @@ SIZES = {
     "figure3": (Size(10**6, 1000), Size(10**5, 16)),
     "figure4": (Size(10**5, 1000), Size(10**4, 16)),
     "billion": (Size(10**9, 1000), Size(10**9, 16)),
-    "billion-ucb1": (Size(10**7, 128), Size(10**6, 16)),  # it plays every round
+    "billion-ucb1": (Size(10**7, 1000), Size(10**6, 16)),  # it plays every round, so it stops early
     "first-drop": (Size(10**7, 32), Size(10**7, 4)),
 }
 
