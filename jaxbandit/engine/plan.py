@@ -57,9 +57,9 @@ def played(start: Any) -> int:
 
 def start_axis(game: Game, start: Any, seeds: int | None = None) -> int | None:
     """Check `start` against the game: 0 if it has an axis of `seeds`, None if it is one for all."""
+    fresh = jax.eval_shape(game.begin, np.zeros(2, np.uint32))  # with concrete parameters, so `init` can refuse them
     if start is None:
         return None
-    fresh = jax.eval_shape(game.begin, np.zeros(2, np.uint32))
     if isinstance(start, Result):
         if start.checkpoint is None:
             raise ValueError("start has no final state: make that run with keep_state=True")
