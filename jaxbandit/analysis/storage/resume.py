@@ -58,7 +58,7 @@ class Resumable:
                 done = (first * horizon + len(seeds) * played(start)) / (self.seeds * horizon)
                 piece = simulate(
                     *(env, policy, end, seeds, self.key),
-                    times=np.append(self.times[self.times < end], end),
+                    times=np.append(self.times[self.times < end], np.int32(end)),
                     start=start,
                     engine=self.engine,
                     keep_state=end < horizon,
