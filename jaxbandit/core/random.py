@@ -32,7 +32,7 @@ def threefry(k0: jax.Array, k1: jax.Array, x0: jax.Array, x1: jax.Array) -> tupl
 
 def words(key: jax.Array, counter: Number = 0, stream: Number = 0) -> tuple[jax.Array, jax.Array]:
     """Two random uint32 arrays shaped like `counter`. Each (counter, stream) gives independent words."""
-    data = jax.random.key_data(key) if is_key(key) else key
+    data = raw_keys(key)
     k0, k1 = (data[0], data[1]) if len(data) == 2 else jax.random.bits(key, (2,), jnp.uint32)
     return threefry(k0, k1, jnp.asarray(stream).astype(jnp.uint32), jnp.asarray(counter).astype(jnp.uint32))
 

@@ -12,6 +12,7 @@ import numpy as np
 from jaxbandit.core.checks import whole
 from jaxbandit.core.control import row
 from jaxbandit.core.protocols import AnyEnvironment, AnyPolicy, Observation
+from jaxbandit.core.random import raw_keys
 from jaxbandit.engine.game import Game
 from jaxbandit.engine.rollout import rollout
 from jaxbandit.environments.arms import BernoulliArms, GaussianArms
@@ -184,7 +185,7 @@ def _losses(game: Game, rounds: int) -> None:
 
 def _same(a: Any, b: Any) -> bool:
     def raw(x: jax.Array) -> np.ndarray:
-        return np.asarray(jax.random.key_data(x) if jax.dtypes.issubdtype(x.dtype, jax.dtypes.prng_key) else x)
+        return np.asarray(raw_keys(x))
 
     return all(jax.tree.leaves(jax.tree.map(lambda x, y: np.array_equal(raw(x), raw(y), equal_nan=True), a, b)))
 

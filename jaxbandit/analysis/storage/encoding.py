@@ -16,6 +16,7 @@ from jaxbandit.analysis.compare import Comparison
 from jaxbandit.analysis.described import Described, is_whole
 from jaxbandit.analysis.storage.classes import defined, origin_of, public_classes
 from jaxbandit.analysis.sweep import Sweep
+from jaxbandit.core.checks import is_key
 from jaxbandit.core.protocols import Observation
 from jaxbandit.engine.result import Result
 
@@ -83,7 +84,7 @@ def decode(node: Any, arrays: Any) -> Any:
 
 
 def _encode_array(value: Any, arrays: list[np.ndarray]) -> Any:
-    if jax.dtypes.issubdtype(value.dtype, jax.dtypes.prng_key):
+    if is_key(value):
         return {"keys": _encode_array(jax.random.key_data(value), arrays), "impl": str(jax.random.key_impl(value))}
     if value.dtype.hasobject:
         return encode(value.tolist(), arrays)
